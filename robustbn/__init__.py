@@ -1,0 +1,1 @@
+"""Prior robustness of discrete Bayesian networks learnt from incomplete data."""

@@ -1,0 +1,1 @@
+"""Whole jobs: fit, check, bound, arcs, sparsity and study."""

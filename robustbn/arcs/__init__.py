@@ -1,0 +1,1 @@
+"""What removing an arc does (Renooij)."""

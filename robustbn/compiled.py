@@ -1,0 +1,52 @@
+"""The one way in which the package calls numba."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from robustbn.progress import log
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, and keep the result on disk. Kernels release the GIL, so threads can run them."""
+    return _compile(function)
+
+
+def inner(function: Function) -> Function:
+    """A kernel that allocates nothing and returns no array, so that it needs no reference counting."""
+    return _compile(function, _nrt=False)
+
+
+def tiny(function: Function) -> Function:
+    """An `inner` kernel that is always inlined."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:
+        log.debug("No folder is writable, so %s is compiled on each run.", function.__name__)
+    return cast(Function, dispatcher)
+
+
+class _FirstRunNotice(event.Listener):  # type: ignore[misc]
+    """Numba raises this event only when its cache on disk has no answer."""
+
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("robustbn."):
+            self.said = True
+            log.info("Compiling the numerical kernels; later runs reuse them...")
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstRunNotice())

@@ -1,0 +1,1 @@
+"""Cases: reading them, matching them to a network, and simulating gaps."""

@@ -1,0 +1,33 @@
+"""Writing files so that a failure never leaves half of one, or harms an earlier result."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from robustbn.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def staged(folder: PathLike) -> Iterator[Path]:
+    """Yield a scratch folder; once all is written there, move its files into `folder`."""
+    folder = Path(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as scratch:
+            yield Path(scratch)
+            for file in sorted(Path(scratch).iterdir()):
+                file.replace(folder / file.name)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` once it is written."""
+    path = Path(path)
+    with staged(path.parent) as scratch:
+        yield scratch / path.name

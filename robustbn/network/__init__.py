@@ -1,0 +1,1 @@
+"""The graph, its flat layout of rows and cells, queries and file formats."""

@@ -1,0 +1,1 @@
+"""Draws, their diagnostics and their file, and samplers that need no PyMC."""

@@ -1,0 +1,1 @@
+"""Priors over a network's rows."""

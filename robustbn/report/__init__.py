@@ -1,0 +1,1 @@
+"""Terminal text, tables, plots and the page. No statistics."""

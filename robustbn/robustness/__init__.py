@@ -1,0 +1,1 @@
+"""How far the posterior moves under other priors (Smith and Daneshkhah)."""

@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of third-party networks and data, which the project may not redistribute."""
+    folder = Path(os.environ.get("ROBUSTBN_SHARED", Path(__file__).parents[2] / "shared"))
+    if not (folder / "networks").is_dir():
+        pytest.skip("the folder of reference networks and data is absent")
+    return folder
