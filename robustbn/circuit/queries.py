@@ -1,0 +1,83 @@
+"""A query's exact value and gradient on each draw."""
+
+import numpy as np
+
+from robustbn.arrays import Floats
+from robustbn.circuit.events import EventCircuit
+from robustbn.errors import InputError
+from robustbn.limits import DEFAULT_LIMITS, Limits
+from robustbn.network.graph import Network
+from robustbn.network.query import Conditional, Event, Query
+
+
+class QueryCircuit:
+    """A compiled query. Its *working scale* is the log for a ratio, and the query's own otherwise."""
+
+    def __init__(self, network: Network, query: Query, limits: Limits = DEFAULT_LIMITS) -> None:
+        self.query = query
+        events: list[Event] = []
+        # Each term is one event's probability over the total of some others.
+        self._terms: list[tuple[int, slice]] = []
+        for term in query.terms:
+            below = _complement(network, term) if query.kind == "odds ratio" else [term.evidence]
+            self._terms.append((len(events), slice(len(events) + 1, len(events) + 1 + len(below))))
+            events += [term.joint, *below]
+        self._events = EventCircuit(network, events, limits=limits)
+
+    @property
+    def size(self) -> int:
+        return self._events.circuit.size
+
+    def values(self, log_theta: Floats) -> Floats:
+        """(..., cells) to (...), on the working scale."""
+        log_p = self._events.log_probabilities(log_theta)
+        with np.errstate(invalid="ignore"):
+            terms = [
+                log_p[..., top] - np.logaddexp.reduce(log_p[..., below], -1) for top, below in self._terms
+            ]
+            return self._contrast(terms if self.query.is_ratio else [np.exp(term) for term in terms])
+
+    def gradients(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The value on the working scale, of (...), and its derivative in each cell, of (..., cells).
+
+        Only differences within a row are meaningful, since a row sums to 1.
+        """
+        p, slope = self._events.derivatives(theta)
+        values, slopes = [], []
+        for top, below in self._terms:
+            over, under = p[..., top, None], p[..., below].sum(axis=-1, keepdims=True)
+            change = slope[..., top, :] - over / under * slope[..., below, :].sum(axis=-2)
+            values.append((np.log(over / under) if self.query.is_ratio else over / under)[..., 0])
+            slopes.append(change / (over if self.query.is_ratio else under))
+        return self._contrast(values), self._contrast(slopes)
+
+    def natural(self, values: Floats) -> Floats:
+        """From the working scale to the query's own."""
+        with np.errstate(over="ignore"):
+            return np.exp(values) if self.query.is_ratio else values
+
+    def check_defined(self, log_theta: Floats) -> None:
+        """Refuse a query that has no value at this vector of cells."""
+        log_p = self._events.log_probabilities(log_theta)
+        for top, below in self._terms:
+            possible, has_base = np.isfinite(log_p[top]), np.isfinite(log_p[below]).any()
+            if not possible and not has_base:
+                raise InputError(
+                    f"In the query {self.query.text!r}: the evidence is impossible (probability 0)."
+                )
+            if self.query.is_ratio and not (possible and has_base):
+                raise InputError(f"In the query {self.query.text!r}: the ratio is always 0, infinite or 0/0.")
+
+    @staticmethod
+    def _contrast(terms: list[Floats]) -> Floats:
+        return terms[0] - terms[1] if len(terms) == 2 else terms[0]
+
+
+def _complement(network: Network, term: Conditional) -> list[Event]:
+    """Disjoint events that make up "the evidence, but not the target". 1 − p would lose a tiny remainder."""
+    return [
+        (*term.evidence, *term.target[:position], (node, other))
+        for position, (node, state) in enumerate(term.target)
+        for other in range(len(network.states[node]))
+        if other != state
+    ]
