@@ -1,0 +1,36 @@
+"""Draws of every cell."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robustbn.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """log θ, of (chains, draws, cells), and the completed counts that go with each draw, where known."""
+
+    log_theta: Floats
+    completed: Ints | None = None
+    sampler: str = "gibbs"
+    sweeps: int = 1
+    """Gibbs sweeps, or NUTS transitions, between stored draws."""
+    cpu_s: float = 0.0
+    divergences: int = 0
+
+    def followed_by(self, later: "Draws") -> "Draws":
+        """Every second draw of these, then the `later` ones, which are twice as far apart."""
+
+        def join(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+            return np.concatenate([old[:, 1 - old.shape[1] % 2 :: 2], new], axis=1)
+
+        completed = None
+        if self.completed is not None and later.completed is not None:
+            completed = join(self.completed, later.completed)
+        return replace(
+            later,
+            log_theta=join(self.log_theta, later.log_theta),
+            completed=completed,
+            divergences=self.divergences + later.divergences,
+        )

@@ -1,0 +1,113 @@
+"""A fitted posterior."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from robustbn.arrays import Floats, Ints
+from robustbn.data.cases import Cases
+from robustbn.errors import listing
+from robustbn.network.graph import Network
+from robustbn.posterior.diagnostics import MAX_R_HAT, MIN_ESS, Convergence, mean_errors
+from robustbn.posterior.draws import Draws
+from robustbn.posterior.gibbs import draw_completed
+from robustbn.posterior.problem import Problem
+from robustbn.posterior.settings import Sampling
+from robustbn.priors.prior import Prior
+from robustbn.priors.space import Space
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Draws under one prior. `problem` is None for draws made elsewhere or from an extended model,
+    whose likelihood is not the circuit's: those can be reweighted, but not refitted.
+    """
+
+    network: Network
+    prior: Prior
+    draws: Draws
+    convergence: Convergence
+    sampling: Sampling
+    problem: Problem | None = None
+    notes: tuple[str, ...] = ()
+    """Warnings other than those about convergence."""
+    inputs: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each input, by its role."""
+
+    @property
+    def space(self) -> Space:
+        return self.prior.space
+
+    @property
+    def cases(self) -> Cases | None:
+        return self.problem.cases if self.problem else None
+
+    @property
+    def log_theta(self) -> Floats:
+        """(chains, draws, cells)."""
+        return self.draws.log_theta
+
+    @property
+    def theta(self) -> Floats:
+        """(chains, draws, cells). Computed on each use, to spare memory."""
+        return np.exp(self.log_theta)
+
+    @cached_property
+    def completed(self) -> Ints | None:
+        """The completed counts N that go with each draw, if the cases are known."""
+        if self.draws.completed is not None or self.problem is None:
+            return self.draws.completed
+        seeds = self.sampling.seeds("completed")
+        return draw_completed(self.problem.circuit, self.log_theta, seeds, self.sampling.workers)
+
+    @cached_property
+    def mean(self) -> Floats:
+        return np.where(self.space.free, self.theta.mean(axis=(0, 1)), self.space.fixed)
+
+    @cached_property
+    def sd(self) -> Floats:
+        return self.space.masked(self.theta.std(axis=(0, 1), ddof=1))
+
+    @cached_property
+    def mean_network(self) -> Network:
+        return self.network.with_theta(self.mean)
+
+    @cached_property
+    def parameters(self) -> pd.DataFrame:
+        """The lines of parameters.csv."""
+        theta = self.theta
+        lower, upper = np.where(
+            self.space.free, np.quantile(theta, [0.025, 0.975], axis=(0, 1)), self.space.fixed
+        )
+        return self.network.layout.cell_labels.assign(
+            count=self.problem.family_counts if self.problem else np.nan,
+            mean=self.mean,
+            sd=self.sd,
+            lower=lower,
+            upper=upper,
+            mcse=mean_errors(theta, self.space),
+            ess=self.convergence.ess,
+            r_hat=self.convergence.r_hat,
+        )
+
+    @property
+    def converged(self) -> bool:
+        return self.convergence.converged
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        found, warnings = self.convergence, list(self.notes)
+        if not found.converged:
+            failing = found.worst_first[: found.failing.sum()]
+            cells = listing((f"P({self.network.layout.cell_names[cell]})" for cell in failing), 5)
+            remedy = "more --draws" if self.draws.sampler != "gibbs" else "more --draws, or --sampler nuts"
+            warnings.append(
+                f"The fit under {self.prior.name} has not converged: R-hat is up to {found.max_r_hat:.3f} (at most "
+                f"{MAX_R_HAT} is wanted) and ESS down to {found.min_ess:.0f} (at least {MIN_ESS}), for {cells}. "
+                f"Try {remedy}."
+            )
+        if self.draws.divergences:
+            warnings.append(f"NUTS diverged {self.draws.divergences:,} times, so the draws may be biased.")
+        return tuple(warnings)
