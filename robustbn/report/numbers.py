@@ -1,0 +1,80 @@
+"""Figures as text, with no more digits than their Monte Carlo error supports."""
+
+import math
+
+ABSENT = "–"
+_MOST_DECIMALS = 6
+
+
+def decimals(mcse: float) -> int:
+    """The decimal places worth showing: the last is the first that twice the error reaches."""
+    return -math.floor(math.log10(2 * mcse))
+
+
+def significant(value: float, digits: int = 2) -> str:
+    """For a figure with no stated error. Whole numbers keep all their digits, up to a thousand million."""
+    if not math.isfinite(value):
+        return ABSENT if math.isnan(value) else "infinite"
+    if value == 0:
+        return "0"
+    if not 1e-4 <= abs(value) < 1e9:
+        return f"{value:.{digits - 1}e}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
+    return fixed(value, digits - 1 - math.floor(math.log10(abs(float(f"{value:.{digits}g}")))))
+
+
+def fixed(value: float, places: int) -> str:
+    return f"{value:z,.{max(places, 0)}f}" if math.isfinite(value) else significant(value)
+
+
+def rounded(value: float, mcse: float = math.nan) -> str:
+    """A figure to the digit that its error supports; to three digits where the error is 0 or unknown."""
+    if not 0 < mcse < math.inf:
+        return significant(value, 3)
+    if decimals(mcse) > _MOST_DECIMALS and abs(value) < 1e-4:
+        return significant(value)
+    return fixed(value, min(decimals(mcse), _MOST_DECIMALS))
+
+
+def with_error(value: float, mcse: float) -> str:
+    """`0.281 ± 0.004`. The error is rounded up, so it never reads as 0."""
+    if not (0 < mcse < math.inf and math.isfinite(value)):
+        return rounded(value)
+    places = min(max(decimals(mcse), 0), 4)
+    return f"{fixed(value, places)} ± {fixed(_ceiling(mcse, places), places)}"
+
+
+def interval(low: float, high: float, mcse: float = math.nan) -> str:
+    if math.isnan(low) or math.isnan(high):
+        return ABSENT
+    return f"{rounded(low, mcse)} to {rounded(high, mcse)}"
+
+
+def upper_bound(value: float) -> str:
+    """Two digits, rounded up, so that what is shown is a bound too."""
+    if not 0 < value < math.inf:
+        return significant(value)
+    value = _ceiling(value, 1 - math.floor(math.log10(value)))
+    return "1" if value == 1 else significant(value)
+
+
+def whole(value: float) -> str:
+    return fixed(value, 0)
+
+
+def percent(share: float) -> str:
+    """A share that is neither none nor all never reads as 0% or 100%."""
+    if math.isnan(share):
+        return ABSENT
+    if 0 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def plural(number: int, noun: str, nouns: str | None = None) -> str:
+    """`1 case`, `2,074 cases`."""
+    return f"{number:,} {noun if number == 1 else nouns or noun + 's'}"
+
+
+def _ceiling(value: float, places: int) -> float:
+    # The slack stops 0.07, which is stored as a little more, from becoming 0.08.
+    return math.ceil(value * 10.0**places * (1 - 1e-12)) / 10.0**places

@@ -1,0 +1,65 @@
+"""Small pieces of English that the terminal summaries and the pages share."""
+
+import textwrap
+from collections.abc import Iterable
+
+from robustbn.data.describe import describe
+from robustbn.errors import listing
+from robustbn.network.names import gap_subject
+from robustbn.posterior.fit import Fit
+from robustbn.report.numbers import plural, whole
+
+COLUMNS = 100
+_SAMPLERS = {"gibbs": "blocked Gibbs sampling", "nuts": "NUTS"}
+
+
+def wrap(text: str, first: str = "", rest: str | None = None) -> str:
+    """A paragraph for the terminal, with an indent for its first line and one for the rest."""
+    rest = " " * len(first) if rest is None else rest
+    return textwrap.fill(text, COLUMNS, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
+
+
+def joined(names: Iterable[str], last: str = "and") -> str:
+    """`a, b and c`."""
+    *most, final = list(names) or [""]
+    return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def spaced(name: str) -> str:
+    """A row's or a cell's name with a space after each comma outside quotes, where a line may break."""
+    parts = name.split('"')
+    parts[::2] = [part.replace(",", ", ") for part in parts[::2]]
+    return '"'.join(parts)
+
+
+def what_was_read(fit: Fit) -> list[str]:
+    if fit.cases is not None:
+        return describe(fit.network, fit.cases)
+    network = fit.network
+    size = f"{plural(len(network.nodes), 'node')} and {plural(len(network.arcs), 'arc')}"
+    return [f"Read draws for a network of {size}, without the cases behind them."]
+
+
+def gap_assumption(fit: Fit) -> str:
+    """What the fit takes to be true of the missing values, as a clause. Empty where there are none."""
+    if fit.cases is None:
+        return "the model behind the draws is right about any gaps in the data"
+    modelled = [subject for node in fit.network.nodes if (subject := gap_subject(node))]
+    others = {node for node, gaps in fit.cases.gaps.items() if gaps} - {*modelled, *fit.cases.hidden}
+    if not modelled:
+        return "values are missing at random" if others else ""
+    rest = ", and other values are missing at random" if others else ""
+    return f"the gaps in {listing(modelled, 5)} arise as the network models them{rest}"
+
+
+def sampling_sentence(fit: Fit) -> str:
+    chains, draws = fit.log_theta.shape[:2]
+    method = _SAMPLERS.get(fit.draws.sampler)
+    made = f"{plural(chains, 'chain')} of {draws:,} draws" + (f" by {method}" if method else "")
+    if not fit.space.dimension:
+        return "Every probability is fixed, so there was nothing to learn."
+    state = "converged" if fit.converged else "did NOT converge"
+    return (
+        f"{made} {state} (R-hat at most {fit.convergence.max_r_hat:.3f}, "
+        f"effective sample size at least {whole(fit.convergence.min_ess)})."
+    )
