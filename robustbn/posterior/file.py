@@ -1,0 +1,205 @@
+"""posterior.nc: draws that ArviZ opens, with all that is needed to rebuild the fit. See docs/formats.md."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import xarray as xr
+
+from robustbn.data.cases import MISSING, Cases, Reading
+from robustbn.errors import InputError
+from robustbn.files import PathLike, atomic
+from robustbn.limits import Limits
+from robustbn.network.graph import Network
+from robustbn.posterior.diagnostics import Convergence, diagnose
+from robustbn.posterior.draws import Draws
+from robustbn.posterior.fit import Fit
+from robustbn.posterior.problem import Problem
+from robustbn.posterior.settings import Sampling
+from robustbn.priors.prior import Prior
+from robustbn.priors.space import Space
+from robustbn.version import __version__
+
+FORMAT_VERSION = 1
+_FORMAT = "robustbn_posterior_format"
+_DRAW_DIMS = ("chain", "draw", "cell")
+_RUN_FIELDS = ("sampler", "sweeps", "cpu_s", "divergences")
+
+
+def to_datatree(fit: Fit) -> xr.DataTree:
+    """The groups of posterior.nc."""
+    chains, draws, _ = fit.log_theta.shape
+    cells = {"cell": np.array(fit.network.layout.cell_names, dtype=object)}
+    coords = {"chain": np.arange(chains), "draw": np.arange(draws), **cells}
+    library = {"inference_library": "robustbn", "inference_library_version": __version__}
+    exact = xr.Dataset({"log_theta": (_DRAW_DIMS, fit.log_theta)}, coords)
+    if fit.completed is not None:
+        exact["completed"] = _DRAW_DIMS, fit.completed
+    groups = {
+        "/": xr.Dataset(attrs={_FORMAT: FORMAT_VERSION, **library}),
+        "posterior": xr.Dataset({"theta": (_DRAW_DIMS, fit.theta)}, coords, library),
+        "exact_draws": exact,
+        "model": _model(fit).assign_coords(cells),
+    }
+    if fit.cases is not None:
+        groups["cases"] = _cases(fit.cases)
+    return xr.DataTree.from_dict(groups)
+
+
+def _model(fit: Fit) -> xr.Dataset:
+    network, prior = fit.network, fit.prior
+    tables = np.full(network.n_cells, np.nan)
+    for node, table in network.tables.items():
+        tables[network.layout.cells(node)] = table.ravel()
+    by_cell = {"table": tables, "fixed": fit.space.fixed, "alpha": prior.alpha}
+    by_cell |= {"ess": fit.convergence.ess, "r_hat": fit.convergence.r_hat}
+    by_row = {"precision": prior.precision, "df": prior.df}
+    record = {
+        "network": {"name": network.name, "states": dict(network.states), "parents": dict(network.parents)},
+        "prior": prior.name,
+        "sampling": asdict(fit.sampling),
+        "run": {name: getattr(fit.draws, name) for name in _RUN_FIELDS},
+        "diagnosed": fit.log_theta.shape[:2],
+        "notes": fit.notes,
+        "inputs": fit.inputs,
+    }
+    variables = {name: ("cell", values) for name, values in by_cell.items()}
+    variables |= {name: ("row", values) for name, values in by_row.items()}
+    rows = {"row": np.array(network.layout.row_names, dtype=object)}
+    return xr.Dataset(variables, rows, {"record": _json(record)})
+
+
+def _cases(cases: Cases) -> xr.Dataset:
+    reading = vars(cases.reading) | {"markers": dict(cases.reading.markers)}
+    return xr.Dataset(
+        {
+            "code": (("case", "node"), cases.codes),
+            "count": ("case", cases.counts),
+            "line": ("case", cases.lines),
+        },
+        {"node": np.array(cases.nodes, dtype=object)},
+        {"reading": _json(reading)},
+    )
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, default=lambda number: number.item())
+
+
+def save_fit(fit: Fit, path: PathLike) -> None:
+    """Write posterior.nc. Draws do not compress, so arrays are only given checksums."""
+    tree = to_datatree(fit)
+    encoding: dict[str, dict[Any, dict[str, Any]]] = {
+        group.path: {name: {"fletcher32": True} for name in group.data_vars}
+        for group in tree.children.values()
+    }
+    if fit.completed is not None:
+        encoding["/exact_draws"]["completed"]["dtype"] = np.min_scalar_type(fit.completed.max())
+    with atomic(path) as scratch:
+        tree.to_netcdf(scratch, engine="h5netcdf", encoding=encoding)
+
+
+def is_own_file(path: PathLike) -> bool:
+    """Whether robustbn wrote this file, in whatever version. A damaged NetCDF file raises `InputError`."""
+    if not Path(path).is_file():
+        return False
+    with _reading(path):
+        if not h5py.is_hdf5(path):
+            return False
+        with h5py.File(path, "r") as file:
+            return _FORMAT in file.attrs
+
+
+def load_fit(path: PathLike) -> Fit:
+    """The fit that `save_fit` wrote."""
+    if not Path(path).is_file():
+        raise InputError(f"There is no file {path}.")
+    if not is_own_file(path):
+        raise InputError(
+            f"{path} is not a posterior.nc written by robustbn. For draws made elsewhere, use "
+            "`robustbn bound` with --var and --prior."
+        )
+    with _reading(path), xr.open_datatree(path, engine="h5netcdf") as tree:
+        version = int(tree.attrs[_FORMAT])
+        if version <= FORMAT_VERSION:
+            return _fit_from(tree)
+    raise InputError(
+        f"{path} was written by a newer robustbn, in format {version}; robustbn {__version__} reads formats "
+        f"up to {FORMAT_VERSION}. Upgrade robustbn."
+    )
+
+
+@contextmanager
+def _reading(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise InputError(f"Cannot read {path}: permission denied.") from error
+    except BlockingIOError as error:
+        raise InputError(f"Cannot read {path}: another program has it open for writing.") from error
+    except (OSError, RuntimeError, LookupError, ValueError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"Cannot read {path}: it is damaged, cut short or lacks a part ({error}). "
+            "Copy it again, or fit again."
+        ) from error
+
+
+def _fit_from(tree: xr.DataTree) -> Fit:
+    model = tree["model"].to_dataset().load()
+    record = json.loads(model.attrs["record"])
+    network = _network_from(record["network"], model)
+    space = Space(network.layout, model["fixed"].values)
+    prior = Prior(record["prior"], space, *(model[name].values for name in ("alpha", "precision", "df")))
+    sampling = Sampling(**record["sampling"] | {"limits": Limits(**record["sampling"]["limits"])})
+    problem = Problem(network, _cases_from(tree, network), sampling.limits) if "cases" in tree else None
+    draws = _draws_from(tree, network, record["run"])
+    if list(draws.log_theta.shape[:2]) == record["diagnosed"]:
+        convergence = Convergence(model["ess"].values, model["r_hat"].values)
+    else:
+        convergence = diagnose(draws.log_theta, space)
+    return Fit(
+        network, prior, draws, convergence, sampling, problem, tuple(record["notes"]), record["inputs"]
+    )
+
+
+def _network_from(record: dict[str, Any], model: xr.Dataset) -> Network:
+    graph = Network(record["states"], record["parents"])
+    if (model.sizes["cell"], model.sizes["row"]) != (graph.n_cells, graph.n_rows):
+        raise ValueError("its cells are not those of its network")
+    flat = {node: model["table"].values[graph.layout.cells(node)] for node in graph.nodes}
+    tables = {node: cells.reshape(graph.shape(node)) for node, cells in flat.items() if cells[0] >= 0}
+    return Network(graph.states, graph.parents, tables, record["name"])
+
+
+def _draws_from(tree: xr.DataTree, network: Network, run: dict[str, Any]) -> Draws:
+    exact, posterior = tree["exact_draws"].to_dataset().load(), tree["posterior"].to_dataset()
+    # The user may have dropped chains or draws in ArviZ, from `posterior` alone or from every group.
+    if any(exact.sizes[name] != posterior.sizes[name] for name in ("chain", "draw")):
+        exact = exact.sel(chain=posterior["chain"], draw=posterior["draw"])
+    exact = exact.transpose(*_DRAW_DIMS)
+    if exact["cell"].values.tolist() != network.layout.cell_names:
+        raise ValueError("its cells are not those of its network")
+    completed = None
+    if "completed" in exact:
+        kind = np.promote_types(exact["completed"].dtype, np.int32)
+        completed = np.ascontiguousarray(exact["completed"].values, kind)
+    log_theta = np.ascontiguousarray(exact["log_theta"].values, float)
+    return Draws(log_theta, completed, **{name: run[name] for name in _RUN_FIELDS})
+
+
+def _cases_from(tree: xr.DataTree, network: Network) -> Cases:
+    group = tree["cases"].to_dataset().load()
+    codes, counts = np.ascontiguousarray(group["code"].values, np.int16), group["count"].values
+    # The kernels index by these codes without checking them.
+    if tuple(group["node"].values) != network.nodes or (counts < 1).any():
+        raise ValueError("its cases are not those of its network")
+    if ((codes < MISSING) | (codes >= network.layout.n_states)).any():
+        raise ValueError("its cases hold unknown states")
+    fields = json.loads(group.attrs["reading"])
+    reading = Reading(**{key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()})
+    return Cases(network.nodes, codes, counts, group["line"].values, reading)
