@@ -1,0 +1,84 @@
+"""The posterior with every row's prior changed, by reweighting or, where that fails, a refit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustbn import progress
+from robustbn.arrays import Floats
+from robustbn.posterior.error import mean_error
+from robustbn.posterior.fit import Fit
+from robustbn.posterior.runner import refit
+from robustbn.priors.prior import Prior
+from robustbn.robustness.density import LogDensity
+from robustbn.robustness.ratio import row_log_ratio
+from robustbn.robustness.weights import Health, normalised
+
+__all__ = ["Comparison", "LogDensity", "compare"]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Draws that stand for g_n: the fit's own with `log_weights`, of (chains, draws), or a refit's with none."""
+
+    fit: Fit
+    alternative: Prior | LogDensity
+    log_theta: Floats
+    log_weights: Floats | None
+    pareto_k: float
+    """Of the weights w, whether or not they are used. NaN where they have no tail."""
+    reliable: bool
+    note: str
+
+    @property
+    def name(self) -> str:
+        return self.alternative.name
+
+    @property
+    def refitted(self) -> bool:
+        return self.log_weights is None
+
+    @property
+    def weights(self) -> Floats:
+        """(chains, draws), with a mean of 1."""
+        return np.ones(self.log_theta.shape[:2]) if self.log_weights is None else normalised(self.log_weights)
+
+    def shift(self, statistic: Callable[[Floats], Floats]) -> tuple[Floats, Floats, Floats]:
+        """A statistic's mean under g, that less its mean under f, and the Monte Carlo error of the difference.
+
+        The statistic maps log θ, of (chains, draws, cells), to (chains, draws, ...).
+        """
+        under_f = statistic(self.fit.log_theta)
+        mean = under_f.mean(axis=(0, 1))
+        if self.log_weights is None:
+            error = mean_error(under_f)
+            del under_f
+            under_g = statistic(self.log_theta)
+            moved = under_g.mean(axis=(0, 1))
+            return moved, moved - mean, np.hypot(error, mean_error(under_g))
+        weights = self.weights.reshape(*under_f.shape[:2], *[1] * (under_f.ndim - 2))
+        terms = (weights - 1) * (under_f - mean)
+        difference = terms.mean(axis=(0, 1))
+        terms -= weights * difference
+        return mean + difference, difference, mean_error(terms)
+
+
+def compare(fit: Fit, alternative: Prior | LogDensity) -> Comparison:
+    """Reweight the draws, unless the weights are poor and the cases allow a refit."""
+    if isinstance(alternative, LogDensity):
+        h = alternative.log_ratio(fit.network, fit.prior, fit.log_theta)
+    else:
+        h = row_log_ratio(fit.prior, alternative, fit.log_theta).sum(axis=-1)
+    health = Health.of(h)
+    if not health.good and fit.problem is not None and isinstance(alternative, Prior):
+        with progress.task(f"Refitting under {alternative.name}"):
+            other = refit(fit, alternative)
+        if other.converged or not health.usable:
+            note = f"refitted ({health})" if other.converged else "unreliable: the refit has not converged"
+            return Comparison(fit, alternative, other.log_theta, None, health.k, other.converged, note)
+    cause = "a log density" if isinstance(alternative, LogDensity) else "draws without their cases"
+    note = (
+        "" if health.usable else f"unreliable: reweighting fails ({health}), and {cause} cannot be refitted"
+    )
+    return Comparison(fit, alternative, fit.log_theta, h, health.k, health.usable, note)

@@ -1,0 +1,37 @@
+"""h = log g − log f, row by row, for two priors with independent rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from robustbn.arrays import Floats, Mask
+from robustbn.priors.prior import Prior
+
+
+def same_family(f: Prior, g: Prior) -> Mask:
+    """The rows on which g is f times powers of the cells: two Dirichlets, or a prior and its tilt."""
+    return np.asarray((f.precision == g.precision) & (f.df == g.df))
+
+
+def log_constant(prior: Prior) -> Floats:
+    """Each row's log normalising factor. An improper witness has none, and any finite one serves."""
+    improper = prior.dirichlet_rows[prior.space.layout.cell_row] & prior.space.free & (prior.alpha <= 0)
+    return replace(prior, alpha=np.where(improper, 1.0, prior.alpha)).row_log_constant()
+
+
+def row_log_ratio(f: Prior, g: Prior, log_theta: Floats) -> Floats:
+    """(..., cells) to (..., rows), with 0 for a fixed row."""
+    space = f.space
+    ratio = space.layout.row_sums((g.alpha - f.alpha) * space.masked(log_theta))
+    ratio += log_constant(g) - log_constant(f)
+    if not same_family(f, g).all():
+        ratio += _radial(g, log_theta) - _radial(f, log_theta)
+    return ratio
+
+
+def _radial(prior: Prior, log_theta: Floats) -> Floats | float:
+    """The part of each row's log density that depends on ‖η‖."""
+    if prior.is_dirichlet:
+        return 0.0
+    plain = replace(prior, alpha=prior.space.masked(prior.dirichlet_rows[prior.space.layout.cell_row] * 1.0))
+    return np.where(prior.dirichlet_rows, 0.0, plain.row_log_density(log_theta) - plain.row_log_constant())
