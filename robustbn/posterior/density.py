@@ -13,17 +13,26 @@ from robustbn.priors.prior import Prior
 
 
 @tiny
-def _span(rows: Rows, row: int) -> tuple[np.int64, np.int64, np.int64]:
+def row_span(rows: Rows, row: int) -> tuple[np.int64, np.int64, np.int64]:
     """Where a row begins among the free cells and among the coordinates, and its number of cells."""
     first = np.int64(rows.start[row])
     return first, first - row, np.int64(rows.start[row + 1]) - first
+
+
+@tiny
+def radial_pull(rows: Rows, row: int, squared_norm: float) -> float:
+    """The gradient of `radial_log_density` in η is −η times this."""
+    precision, df = rows.precision[row], rows.df[row]
+    if df == math.inf:
+        return float(precision)
+    return float(precision * (df + row_span(rows, row)[2] - 1) / (df + precision * squared_norm))
 
 
 @inner
 def eta_to_log_theta(rows: Rows, eta: Floats, log_theta: Floats) -> None:
     """`Space.from_eta`, in place. Fixed cells are left as they are."""
     for row in range(len(rows.precision)):
-        first, at, size = _span(rows, row)
+        first, at, size = row_span(rows, row)
         later, largest = 0.0, -math.inf
         for k in range(size - 1, -1, -1):
             scaled = eta[at + k - 1] / math.sqrt(k * (k + 1)) if k else 0.0
@@ -43,7 +52,7 @@ def eta_to_log_theta(rows: Rows, eta: Floats, log_theta: Floats) -> None:
 def log_theta_to_eta(rows: Rows, log_theta: Floats, eta: Floats) -> None:
     """`Space.to_eta`, in place."""
     for row in range(len(rows.precision)):
-        first, at, size = _span(rows, row)
+        first, at, size = row_span(rows, row)
         earlier = log_theta[rows.cell[first]]
         for k in range(1, size):
             value = log_theta[rows.cell[first + k]]
@@ -59,18 +68,17 @@ def log_prior(rows: Rows, eta: Floats, log_theta: Floats, counts: Floats, gradie
     """
     value = 0.0
     for row in range(len(rows.precision)):
-        first, at, size = _span(rows, row)
+        first, at, size = row_span(rows, row)
         exponents, pull = 0.0, 0.0
         for j in range(first, first + size):
             value += rows.alpha[j] * log_theta[rows.cell[j]]
             exponents += rows.alpha[j] + counts[rows.cell[j]]
         if rows.precision[row]:
-            squares, pull, df = 0.0, rows.precision[row], rows.df[row]
+            squares = 0.0
             for k in range(at, at + size - 1):
                 squares += eta[k] * eta[k]
             value += radial_log_density(rows, row, squares)
-            if df < math.inf:
-                pull *= (df + size - 1) / (df + pull * squares)
+            pull = radial_pull(rows, row, squares)
         earlier = 0.0
         for k in range(size):
             cell = rows.cell[first + k]
