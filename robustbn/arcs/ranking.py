@@ -1,0 +1,218 @@
+"""What removing each arc, alone, would cost: all arcs from one backward pass for each probability."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from robustbn import progress
+from robustbn.arcs import fraction, programme
+from robustbn.arcs.families import family_probabilities
+from robustbn.arcs.intervals import summarise
+from robustbn.arcs.merging import Removals
+from robustbn.arcs.slopes import MOST_JOINT_STATES, Slopes, target_states
+from robustbn.arrays import Floats, Mask
+from robustbn.circuit.likelihood import log_of
+from robustbn.circuit.queries import QueryCircuit
+from robustbn.errors import LimitError
+from robustbn.limits import DEFAULT_LIMITS, Limits
+from robustbn.network.graph import Network
+from robustbn.network.query import Query
+
+COLUMNS = ("parent", "child", "kl", "query", "original", "removed", "low", "high", "restorable", "keeps_mode")
+POSTERIOR_COLUMNS = (
+    *("change_mean", "change_lower", "change_upper", "mcse", "draws"),
+    *("kl_mean", "kl_lower", "kl_upper", "kl_mcse", "kl_draws"),
+)
+_TOO_LARGE = "exact inference is past --max-circuit"
+_TOO_SLOW = "the circuit is too large to run on enough draws"
+
+
+def rank_arcs(
+    network: Network,
+    queries: Sequence[Query],
+    log_theta: Floats | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> pd.DataFrame:
+    """The lines of arcs.csv: query by query, the arc whose removal changes it most first, then by `kl`.
+
+    `change` is `removed` less `original`, or the log of their ratio if the query is a ratio. With draws, of
+    (chains, draws, cells), it and `kl` get a posterior mean and 95% interval. `note` explains any empty cell.
+    """
+    network.check_size(limits)
+    originals = [original_value(network, query, limits) for query in queries]
+    columns = [*COLUMNS, "change", *(POSTERIOR_COLUMNS if log_theta is not None else ()), "note"]
+    if not network.arcs:
+        return pd.DataFrame(columns=columns)
+    with progress.task("Ranking the arcs", len(queries) + 1) as advance:
+        costs, joint = _costs(network, log_theta, limits)
+        advance(1)
+        parts = []
+        for query, original in zip(queries, originals, strict=True):
+            effects = _effects(network, query, original, joint, log_theta, limits)
+            notes = ["; ".join(filter(None, both)) for both in zip(costs.note, effects.note, strict=True)]
+            part = costs.join(effects.drop(columns="note")).assign(query=query.text, note=notes)
+            parts.append(part.sort_values(["change", "kl"], key=abs, ascending=False, kind="stable"))
+            advance(1)
+    parts = parts or [costs.assign(query="").sort_values("kl", ascending=False, kind="stable")]
+    table = pd.concat(parts, ignore_index=True).reindex(columns=columns)
+    counts = {name: "Int64" for name in ("draws", "kl_draws") if name in columns}
+    return table.astype({"restorable": "boolean", "keeps_mode": "boolean", **counts})
+
+
+def original_value(network: Network, query: Query, limits: Limits = DEFAULT_LIMITS) -> float:
+    """The query's value in this network. Refuses one that has none."""
+    circuit, log_theta = QueryCircuit(network, query, limits), log_of(network.theta)
+    circuit.check_defined(log_theta)
+    return float(circuit.natural(circuit.values(log_theta)))
+
+
+def _costs(network: Network, log_theta: Floats | None, limits: Limits) -> tuple[pd.DataFrame, Floats]:
+    """The prior KL of every arc, and the families' probabilities."""
+    removals = Removals(network, network.arcs)
+    joint, whole = family_probabilities(network, limits)
+    kl = removals.information(network.theta, joint)
+    table = pd.DataFrame(network.arcs, columns=["parent", "child"])
+    table = table.assign(kl=kl, note=np.where(np.isnan(kl), f"no kl: {_TOO_LARGE}", ""))
+    if log_theta is None:
+        return table, joint
+    found = None
+    if whole is not None:
+
+        def on_draws(theta: Floats) -> Floats:
+            cells_first = np.ascontiguousarray(theta.T)
+            return removals.information(cells_first, cells_first * whole.at(theta)[1][0])
+
+        found = summarise(on_draws, log_theta, len(kl), whole.work + removals.work)
+    if found is None:
+        return table.assign(note=table.note.replace("", f"no interval for kl: {_TOO_SLOW}")), joint
+    return table.assign(**{f"kl_{name}": value for name, value in found._asdict().items()}), joint
+
+
+def _effects(
+    network: Network, query: Query, original: float, joint: Floats, log_theta: Floats | None, limits: Limits
+) -> pd.DataFrame:
+    """One query's columns for every arc. Only arcs into its nodes and their ancestors can move it."""
+    ancestors = network.ancestors(query.nodes)
+    matters = np.array([child in ancestors for _, child in network.arcs])
+    idle: dict[str, Any] = dict.fromkeys(("removed", "low", "high"), original)
+    idle |= {"change": 0.0, "restorable": 1.0, "note": ""}
+    if log_theta is not None:
+        idle |= dict.fromkeys(("change_mean", "change_lower", "change_upper", "mcse"), 0.0)
+    moved: dict[str, Any] = {}
+    mode = _Mode(network, query, limits)
+    idle["keeps_mode"] = np.nan if mode.slopes is None else 1.0
+    if matters.any():
+        removals = Removals(network, [arc for arc, kept in zip(network.arcs, matters, strict=True) if kept])
+        try:
+            moved = _moved(network, query, original, removals, joint, mode, log_theta, limits)
+        except LimitError:
+            moved = {"note": f"no effect on the query: {_TOO_LARGE}"}
+    lines = [
+        pd.DataFrame(values, index=np.flatnonzero(chosen))
+        for values, chosen in ((idle, ~matters), (moved, matters))
+        if chosen.any()
+    ]
+    table = pd.concat(lines).sort_index().reindex(columns=list(idle | moved))
+    notes = ["; ".join(filter(None, (note, mode.note))) for note in table.note]
+    return table.assign(original=original, note=notes)
+
+
+def _moved(
+    network: Network,
+    query: Query,
+    original: float,
+    removals: Removals,
+    joint: Floats,
+    mode: "_Mode",
+    log_theta: Floats | None,
+    limits: Limits,
+) -> dict[str, Any]:
+    theta = network.theta
+    circuits = [Slopes.of_term(network, term, query.nodes, limits) for term in query.terms]
+    if log_theta is not None or np.isnan(joint).any():
+        prior = Slopes(network, [], (), query.nodes, limits)
+        joint = prior.at(theta)[1][0] * theta
+    marginal = removals.marginal(theta, joint)
+    terms = [fraction.Fraction(*map(removals.merge, circuit.at(theta)[1])) for circuit in circuits]
+    removed = fraction.combine(query.kind, [removals.ratio(*term, marginal) for term in terms])
+    whole, exact = fraction.as_fraction(query.kind, terms, removals)
+    low, high = removals.minimise(*whole)[0], removals.maximise(*whole, bounded=not query.is_ratio)[0]
+    change = fraction.change(query, removed, original)
+    restorable = fraction.holds(query, low, high, original)
+    columns = {
+        "removed": removed,
+        "change": change,
+        "low": np.where(exact, np.minimum(low, removed), np.nan),
+        "high": np.where(exact, np.maximum(high, removed), np.nan),
+        "restorable": np.where(change == 0, 1.0, np.where(exact, restorable, np.nan)),
+        "keeps_mode": np.nan if mode.slopes is None else mode.can_be_kept(removals, marginal).astype(float),
+        "note": np.where(exact, "", fraction.NO_RANGE),
+    }
+    if log_theta is None:
+        return columns
+
+    def on_draws(theta: Floats) -> Floats:
+        cells_first = np.ascontiguousarray(theta.T)
+        setting = removals.marginal(cells_first, cells_first * prior.at(theta)[1][0])
+        before, after = [], []
+        for circuit in circuits:
+            (top, bottom), slopes = circuit.at(theta)
+            with np.errstate(invalid="ignore"):
+                before.append(top / bottom)
+            after.append(removals.ratio(removals.merge(slopes[0]), removals.merge(slopes[1]), setting))
+        return fraction.change(query, *(fraction.combine(query.kind, side) for side in (after, before)))
+
+    work = prior.work + sum(circuit.work + removals.work for circuit in circuits)
+    found = summarise(on_draws, log_theta, len(removed), work)
+    if found is None:
+        columns["note"] = [
+            "; ".join(filter(None, (note, f"no interval: {_TOO_SLOW}")))
+            for note in np.where(exact, "", fraction.NO_RANGE)
+        ]
+        return columns
+    names = ("change_mean", "change_lower", "change_upper", "mcse", "draws")
+    return columns | dict(zip(names, found, strict=True))
+
+
+class _Mode:
+    """The most likely joint state of a query's target nodes, against its rivals."""
+
+    def __init__(self, network: Network, query: Query, limits: Limits) -> None:
+        self.slopes: Floats | None = None
+        self.note = ""
+        if query.kind != "probability":
+            self.note = "a contrast has no most likely state"
+            return
+        (term,) = query.terms
+        states = target_states(network, term)
+        if states is None:
+            self.note = f"no keeps_mode: the target has more than {MOST_JOINT_STATES} joint states"
+            return
+        try:
+            values, slopes = Slopes(network, states, term.evidence, (), limits).at(network.theta)
+        except LimitError:
+            self.note = f"no keeps_mode: {_TOO_LARGE}"
+            return
+        mode = programme.only_mode(values[:-1])
+        if mode is None:
+            self.note = "no keeps_mode: two states tie for the most likely"
+        else:
+            self.slopes = slopes[[mode, *(state for state in range(len(states)) if state != mode)]]
+
+    def can_be_kept(self, removals: Removals, marginal: Floats) -> Mask:
+        """Closed forms decide most arcs, and all where there is one rival. A programme decides the rest."""
+        assert self.slopes is not None
+        mode, *rivals = map(removals.merge, self.slopes)
+        leads = programme.leads(mode, rivals)
+        kept, possible = np.ones((2, len(removals.rows)), bool)
+        for lead in leads:
+            kept &= removals.arc_sums(lead * marginal) > 0
+            possible &= removals.largest(lead) > 0
+        if len(leads) == 1:
+            return np.asarray(possible)
+        for arc in np.flatnonzero(possible & ~kept):
+            forms = [removals.table(lead, arc) for lead in leads]
+            kept[arc] = programme.positive_setting(forms, removals.table(marginal, arc)) is not None
+        return np.asarray(kept)

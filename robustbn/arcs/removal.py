@@ -1,0 +1,162 @@
+"""One removal in full: its sensitivity functions, its settings and their divergences."""
+
+import itertools
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import xlogy
+
+from robustbn.arcs import programme
+from robustbn.arcs.divergence import JointDivergence, MarginalDivergence
+from robustbn.arcs.fraction import Fraction
+from robustbn.arcs.function import Parameters, SensitivityFunction
+from robustbn.arcs.ranking import original_value
+from robustbn.arcs.slopes import MOST_JOINT_STATES, Slopes, target_states
+from robustbn.arrays import Floats
+from robustbn.errors import InputError, listing, suggestion
+from robustbn.limits import DEFAULT_LIMITS, Limits
+from robustbn.network.graph import Network
+from robustbn.network.layout import cell_name
+from robustbn.network.names import write_assignments
+from robustbn.network.query import Conditional, Event, Query
+
+SETTINGS = ("marginal", "conditional", "ccd", "optimal")
+
+
+class Removal:
+    """The removal of the arc from one parent, or from several at once, into a child.
+
+    A setting is the child's new table, of (rows, states), with the other parents' states in C order.
+    """
+
+    def __init__(
+        self, network: Network, parents: str | Sequence[str], child: str, limits: Limits = DEFAULT_LIMITS
+    ) -> None:
+        self.network, self.child, self.limits = network, child, limits
+        self.parents = (parents,) if isinstance(parents, str) else tuple(parents)
+        self.others = tuple(parent for parent in network.parents[child] if parent not in self.parents)
+        self.name = f"{', '.join(self.parents)} -> {child}"
+        self._theta = network.theta
+        self._old = self._arranged(self._theta)
+
+    def _arranged(self, values: Floats) -> Floats:
+        """(..., cells) to the child's part, as (..., removed parents' states, rows, states)."""
+        network, family = self.network, (*self.network.parents[self.child], self.child)
+        cells = np.arange(network.layout.n_cells)[network.layout.cells(self.child)]
+        axes = [family.index(node) for node in (*self.parents, *self.others, self.child)]
+        merged = int(np.prod([len(network.states[parent]) for parent in self.parents]))
+        table = cells.reshape(network.shape(self.child)).transpose(axes)
+        return values[..., table.reshape(merged, -1, table.shape[-1])]
+
+    def _slopes(self, targets: Sequence[Event], evidence: Event) -> tuple[Floats, Floats]:
+        """The probabilities of each target with the evidence and of the evidence, and their derivatives."""
+        values, slopes = Slopes(self.network, targets, evidence, [self.child], self.limits).at(self._theta)
+        return values, self._arranged(slopes)
+
+    @cached_property
+    def rows(self) -> list[str]:
+        """The other parents' states in each new row, written as in `parents` columns."""
+        states = itertools.product(*(self.network.states[parent] for parent in self.others))
+        return [write_assignments(zip(self.others, given, strict=True)) for given in states]
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        states = self.network.states[self.child]
+        names = tuple(f"P'({cell_name(self.child, row, state)})" for row in self.rows for state in states)
+        joint = self._slopes([], ())[1][0] * self._old
+        return Parameters(names, _normalised(joint.sum(axis=0), self._old.mean(axis=0)))
+
+    def function(self, query: Query) -> SensitivityFunction:
+        original = original_value(self.network, query, self.limits)
+        terms = [Fraction(*self._slopes([term.target], term.evidence)[1].sum(axis=1)) for term in query.terms]
+        return SensitivityFunction(query, self.name, original, self.parameters, tuple(terms))
+
+    def setting(self, name: str, evidence: Event = ()) -> Floats:
+        """One of `SETTINGS`. A row that it leaves undefined is the marginal one."""
+        if name not in SETTINGS:
+            hint = suggestion(name, SETTINGS)
+            raise InputError(f"Unknown setting {name!r}.{hint} The settings are {listing(SETTINGS)}.")
+        marginal = self.parameters.default
+        if name == "marginal":
+            return marginal
+        if name == "optimal":
+            return self.joint_divergence(evidence).minimiser
+        joint = self._slopes([], evidence)[1][0] * self._old
+        if name == "conditional":
+            return _normalised(joint.sum(axis=0), marginal)
+        return _normalised(np.tensordot(joint.sum(axis=(1, 2)), self._old, 1), marginal)
+
+    def joint_divergence(self, evidence: Event = ()) -> JointDivergence:
+        """The KL between the joint distributions of all nodes, given the evidence."""
+        (probability,), (slopes,) = self._slopes([], evidence)
+        joint, name = slopes * self._old / probability, f"joint KL{self._given(evidence)}"
+        constant = float(xlogy(joint, self._old).sum())
+        return JointDivergence(
+            name, self.parameters, joint.sum(axis=0), slopes.sum(axis=0) / probability, constant
+        )
+
+    def marginal_divergence(self, nodes: Sequence[str], evidence: Event = ()) -> MarginalDivergence:
+        """The KL between the distributions of these nodes alone, given the evidence."""
+        term = Conditional(tuple((node, 0) for node in dict.fromkeys(nodes)), evidence)
+        values, slopes = self._slopes(self._states(term), evidence)
+        name = f"KL of {', '.join(nodes)}{self._given(evidence)}"
+        forms = slopes[:-1].sum(axis=1) / values[-1]
+        return MarginalDivergence(name, self.parameters, values[:-1] / values[-1], forms)
+
+    def mode_leads(self, query: Query) -> tuple[str, list[Floats]]:
+        """The most likely state of the target's nodes, and forms that are all positive where it stays so."""
+        if query.kind != "probability":
+            raise InputError(f"The contrast {query.text!r} has no most likely state.")
+        states = self._states(query.terms[0])
+        values, slopes = self._slopes(states, query.terms[0].evidence)
+        mode = programme.only_mode(values[:-1])
+        if mode is None:
+            raise InputError(f"In the query {query.text!r}, two states tie for the most likely.")
+        rivals = list(slopes[:-1].sum(axis=1))
+        return written_event(self.network, states[mode]), programme.leads(rivals.pop(mode), rivals)
+
+    def keeping_mode(self, query: Query) -> Floats | None:
+        """A setting under which the most likely state stays the most likely; None if there is none."""
+        return programme.positive_setting(self.mode_leads(query)[1], self.parameters.default)
+
+    def without(self, setting: Floats, network: Network | None = None) -> Network:
+        """The network, or another in which the child is still as it was, without these arcs."""
+        network = network or self.network
+        shape = [len(network.states[node]) for node in (*self.others, self.child)]
+        tables = {**network.tables, self.child: setting.reshape(shape)}
+        return Network(network.states, {**network.parents, self.child: self.others}, tables, network.name)
+
+    def frame(self, setting: Floats) -> pd.DataFrame:
+        """A setting with its labels."""
+        states = pd.Index(self.network.states[self.child], name=self.child)
+        return pd.DataFrame(setting, pd.Index(self.rows, name="parents"), states, copy=True)
+
+    def _states(self, term: Conditional) -> list[Event]:
+        states = target_states(self.network, term)
+        if states is None:
+            nodes = listing(node for node, _ in term.target)
+            raise InputError(f"{nodes} have more than {MOST_JOINT_STATES} joint states, too many to compare.")
+        return states
+
+    def _given(self, evidence: Event) -> str:
+        return f" given {written_event(self.network, evidence)}" if evidence else ""
+
+
+def written_event(network: Network, event: Event) -> str:
+    return write_assignments((node, network.states[node][state]) for node, state in event)
+
+
+def _normalised(weights: Floats, fallback: Floats) -> Floats:
+    weights = np.where(weights.any(axis=1, keepdims=True), weights, fallback)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def leading_functions(
+    network: Network, ranking: pd.DataFrame, query: Query, most: int = 3, limits: Limits = DEFAULT_LIMITS
+) -> list[SensitivityFunction]:
+    """The functions of the arcs whose removal changes the query most, given the result of `rank_arcs`."""
+    lines = ranking[(ranking["query"] == query.text) & (ranking["change"].abs() > 0)].head(most)
+    arcs = zip(lines["parent"], lines["child"], strict=True)
+    return [Removal(network, parent, child, limits).function(query) for parent, child in arcs]
