@@ -1,0 +1,55 @@
+"""Cutting a column of numbers into states."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from robustbn.arrays import Floats, Ints
+from robustbn.data.numbers import to_number
+from robustbn.errors import InputError
+from robustbn.network.formats.text import shown
+
+MOST_BINS = 30
+
+
+@dataclass(frozen=True)
+class Bins:
+    """A number of bins of like size, or the cuts themselves. A value at a cut goes to the bin above."""
+
+    number: int
+    cuts: tuple[float, ...] = ()
+
+    @classmethod
+    def parse(cls, text: str) -> "Bins":
+        text = text.strip()
+        if text.isdecimal():
+            if len(text) > 9 or not 2 <= int(text) <= MOST_BINS:
+                raise InputError(
+                    f"The number of bins must be from 2 to {MOST_BINS}. For one cut at {text}, write {text}.0."
+                )
+            return cls(int(text))
+        parts = text.removesuffix(",").split(",")
+        cuts = tuple(cut for cut in map(to_number, parts) if cut is not None)
+        if len(cuts) < len(parts):
+            raise InputError(f"Expected a number of bins, or cuts such as 18,40,65, but found {shown(text)}.")
+        if any(low >= high for low, high in itertools.pairwise(cuts)):
+            raise InputError("The cuts must increase.")
+        return cls(len(cuts) + 1, cuts)
+
+    def cuts_for(self, values: Floats, totals: Ints) -> Floats:
+        """The given cuts, or the observed values nearest the quantiles. Ties can leave fewer than asked."""
+        if self.cuts:
+            return np.array(self.cuts)
+        distinct, group = np.unique(values[totals > 0], return_inverse=True)
+        if len(distinct) < 2:
+            return np.empty(0)
+        running = np.cumsum(np.bincount(group, totals[totals > 0]))
+        targets = running[-1] * np.arange(1, self.number) / self.number
+        return np.unique([distinct[1 + np.abs(running[:-1] - target).argmin()] for target in targets])
+
+
+def bin_names(cuts: Floats) -> tuple[str, ...]:
+    """`<18`, `18..40`, `40+`: names that need no quotes in a query, and that no spreadsheet takes for dates."""
+    edges = [repr(cut + 0.0).removesuffix(".0") for cut in cuts.tolist()]
+    return (f"<{edges[0]}", *(f"{low}..{high}" for low, high in itertools.pairwise(edges)), f"{edges[-1]}+")

@@ -1,0 +1,170 @@
+"""Matching data to a network."""
+
+import hashlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from robustbn import progress
+from robustbn.data import strays
+from robustbn.data.bins import Bins
+from robustbn.data.cases import MISSING, Cases, Reading
+from robustbn.data.columns import Sheet, Wanted
+from robustbn.data.numbers import read_counts
+from robustbn.data.options import DataOptions
+from robustbn.data.sources import sheet_of_file, sheet_of_frame
+from robustbn.data.states import StateReader
+from robustbn.errors import InputError, LimitError
+from robustbn.files import PathLike
+from robustbn.network.formats.text import read_bytes
+from robustbn.network.gaps import add_gap_nodes, gap_nodes
+from robustbn.network.graph import Network
+from robustbn.network.names import match, split, unquote
+
+MOST_DECLARED_STATES = int(np.iinfo(np.int16).max)
+PLAIN = DataOptions()
+_COUNT_TITLES = ("count", "counts", "freq", "frequency", "n")
+
+T = TypeVar("T")
+
+
+def read_cases(
+    network: Network, data: PathLike | pd.DataFrame, options: DataOptions = PLAIN
+) -> tuple[Network, Cases]:
+    """The cases, and the network completed with its gap nodes and the states that the data supply."""
+    network, hidden = apply_options(network, options)
+    bins = _by_node("--bins", options.bins, network, lambda _, text: Bins.parse(text))
+    derived = gap_nodes(network)
+    observed = [node for node in network.nodes if node not in hidden and node not in derived]
+    if not observed:
+        raise InputError("Every node is hidden, so the data can say nothing.")
+    for node in bins.keys() - observed:
+        raise InputError(f"In --bins: {node} has no column to cut.")
+    if options.counts is not None and options.counts.strip() in network.states:
+        raise InputError(f"In --counts: {options.counts} is a node. Counts need a column of their own.")
+    counted = [] if options.counts is None else [options.counts]
+    wanted = Wanted([*observed, *counted], "A node that is never observed needs --hidden.")
+
+    if isinstance(data, pd.DataFrame):
+        network, cases = _match(network, sheet_of_frame(data, wanted), options, bins)
+        content = repr(network.states).encode() + cases.codes.tobytes() + cases.counts.tobytes()
+        return network, with_source(cases, "a DataFrame", content)
+    if not isinstance(data, str | os.PathLike):
+        raise InputError(f"The data must be a file's path or a pandas DataFrame, not {type(data).__name__}.")
+    raw = read_bytes(Path(data))
+    try:
+        with progress.task("Reading the data"):
+            sheet = sheet_of_file(raw, Path(data), options.encoding, wanted)
+            network, cases = _match(network, sheet, options, bins)
+    except InputError as error:
+        raise type(error)(f"{data}: {error}") from None
+    return network, with_source(cases, str(data), raw)
+
+
+def apply_options(network: Network, options: DataOptions) -> tuple[Network, set[str]]:
+    """The network with its gap nodes and its hidden nodes' states, and those hidden nodes."""
+    network = add_gap_nodes(network, options.gaps)
+    hidden = _by_node("--hidden", options.hidden, network, lambda node, text: _hidden(network, node, text))
+    for node, states in network.states.items():
+        if len(states) > MOST_DECLARED_STATES:
+            raise LimitError(
+                f"{node} has {len(states):,} states, past the limit of {MOST_DECLARED_STATES:,}."
+            )
+    return _with_states(network, hidden), set(hidden)
+
+
+def with_source(cases: Cases, source: str, content: bytes) -> Cases:
+    return replace(cases, reading=replace(cases.reading, source=source, sha256=sha256(content)))
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _match(
+    network: Network, sheet: Sheet, options: DataOptions, bins: dict[str, Bins]
+) -> tuple[Network, Cases]:
+    nodes = [node for node in network.nodes if node in sheet.columns]
+    strays.drop_repeated_headers(sheet, {node: network.states[node] for node in nodes if node not in bins})
+    if options.counts is None:
+        counts = np.ones(len(sheet.lines), np.int64)
+    else:
+        strays.drop_empty_records(sheet)
+        counts = np.asarray(read_counts(sheet, options.counts), np.int64)
+    if not counts.any():
+        raise InputError("The data hold no cases.")
+
+    reader = StateReader(sheet, counts, options.missing_markers)
+    columns = np.full((len(network.nodes), len(counts)), MISSING, np.int16)
+    states = {}
+    for node in nodes:
+        states[node], columns[network.index[node]] = reader.read(node, network.states[node], bins.get(node))
+    for node, subject in gap_nodes(network).items():
+        no, yes = network.find_state(node, "no"), network.find_state(node, "yes")
+        columns[network.index[node]] = np.where(columns[network.index[subject]] == MISSING, yes, no)
+    inferred = [node for node in nodes if not network.states[node] and node not in bins]
+    sheet.warnings += strays.odd_ends(
+        sheet, {node: columns[network.index[node]] != MISSING for node in inferred}
+    )
+
+    cases = Cases.merge(network.nodes, columns.T, counts, sheet.lines)
+    if options.counts is None and len(cases.counts) == len(counts):
+        sheet.warnings += [
+            f"Each {sheet.unit} was taken as one case. If the column {title} counts cases, add --counts {title}."
+            for title in sheet.ignored
+            if title.casefold() in _COUNT_TITLES
+        ]
+    reading = Reading(
+        markers=dict(reader.markers.most_common()),
+        ignored_columns=tuple(sheet.ignored),
+        warnings=tuple(dict.fromkeys(sheet.warnings)),
+    )
+    return _with_states(network, states), replace(cases, reading=reading)
+
+
+def _with_states(network: Network, states: Mapping[str, tuple[str, ...]]) -> Network:
+    if all(network.states[node] == names for node, names in states.items()):
+        return network
+    return Network({**network.states, **states}, network.parents, network.tables, network.name)
+
+
+def _by_node(
+    flag: str, specs: Sequence[str], network: Network, read: Callable[[str, str], T]
+) -> dict[str, T]:
+    """Read each `NODE=text` of a flag."""
+    found: dict[str, T] = {}
+    for spec in specs:
+        try:
+            name, *rest = [spec] if match(spec, network.nodes) is not None else split(spec, "=")
+            node = network.find_node(unquote(name))
+            if node in found:
+                raise InputError(f"{node} is named twice.")
+            found[node] = read(node, "=".join(rest).strip())
+        except InputError as error:
+            raise InputError(f"In {flag} {spec!r}: {error}") from None
+    return found
+
+
+def _hidden(network: Network, node: str, text: str) -> tuple[str, ...]:
+    """The states of a hidden node, from nothing, from their number, or from their names."""
+    declared = network.states[node]
+    if node in gap_nodes(network):
+        raise InputError(f"{node} is always observed.")
+    if not text and declared:
+        return declared
+    if text.isdecimal() and len(text) < 5:
+        states = tuple(str(number + 1) for number in range(int(text)))
+        agrees = len(states) == len(declared)
+    else:
+        states = tuple(map(unquote, split(text, ",")))
+        agrees = sorted(states) == sorted(declared)
+    if declared and not agrees:
+        raise InputError(f"The network declares {len(declared)} states for {node}: {', '.join(declared)}.")
+    if not declared and (len(states) < 2 or not all(states)):
+        raise InputError(f"Give from 2 to 9,999 states, by number ({node}=2) or by name ({node}=low,high).")
+    return declared or states

@@ -1,0 +1,73 @@
+"""Lines that are not cases: headers that come again, and notes or totals at either end."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from robustbn.arrays import Mask
+from robustbn.data.cells import Names, tidy
+from robustbn.data.columns import Column, Sheet
+from robustbn.errors import InputError, listing
+from robustbn.network.formats.text import shown
+
+
+def drop_repeated_headers(sheet: Sheet, declared: Mapping[str, tuple[str, ...]]) -> None:
+    """Files joined end to end repeat their header. But nodes A and B may well have states A and B."""
+    titles = Names(sheet.columns)
+    repeats, in_place = np.ones(len(sheet.lines), bool), np.ones(len(sheet.lines), bool)
+    is_title: dict[str, Mask] = {}
+    for position, (name, column) in enumerate(sheet.columns.items()):
+        found = [None if text is None else titles.find(text) for text in column.texts]
+        is_title[name] = np.array([title is not None for title in found], bool)
+        repeats &= is_title[name][column.codes]
+        if not repeats.any():
+            return
+        in_place &= np.array([title == position for title in found])[column.codes]
+    where = f"{sheet.unit} {listing(map(str, sheet.lines[repeats]), 5)}"
+    judges = [name for name in sheet.columns if declared.get(name) or name not in declared]
+    if any(_rules_out(sheet.columns[name], repeats, declared.get(name, ())) for name in judges):
+        if not in_place[repeats].all():
+            raise InputError(f"A second header, with its columns in another order, is on {where}.")
+        sheet.warnings.append(f"The header comes again on {where}, which was skipped.")
+        sheet.keep(~repeats)
+    elif not judges and not any(is_title[n][c.codes[~repeats]].any() for n, c in sheet.columns.items()):
+        if len(sheet.columns) > 1:
+            raise InputError(
+                f"The header seems to come again on {where}. Remove it or, if that is a case, "
+                "declare the states in a network file."
+            )
+        sheet.warnings.append(f"The column's own name, on {where}, was taken as a state.")
+
+
+def _rules_out(column: Column, records: Mask, states: tuple[str, ...]) -> bool:
+    names = Names(states)
+    return all(names.find(column.texts[code] or "") is None for code in np.unique(column.codes[records]))
+
+
+def drop_empty_records(sheet: Sheet) -> None:
+    """Where each record needs a number, one with nothing at all is a spreadsheet's empty row."""
+    empty = np.ones(len(sheet.lines), bool)
+    for column in sheet.columns.values():
+        empty &= np.array([not tidy(text or "") for text in column.texts], bool)[column.codes]
+    if empty.any():
+        sheet.keep(~empty)
+
+
+def odd_ends(sheet: Sheet, observed: Mapping[str, Mask]) -> list[str]:
+    """Warn of a first or last record whose every value is new: with no declared states, nothing else can.
+
+    `observed` has, for each node with states from the data, the records in which it is not missing.
+    """
+    filled = np.flatnonzero(np.any(list(observed.values()), axis=0)) if observed else []
+    warnings = []
+    for record in (filled[0], filled[-1]) if len(filled) >= 5 else ():
+        columns = [sheet.columns[node] for node, seen in observed.items() if seen[record]]
+        if all(
+            (c.codes == c.codes[record]).sum() == 1 and 2 * len(c.texts) <= len(filled) + 3 for c in columns
+        ):
+            values = listing((shown(c.texts[c.codes[record]] or "") for c in columns), 3)
+            warnings.append(
+                f"No other case has the values on {sheet.unit} {sheet.lines[record]} ({values}), which became "
+                "states. If that is a note, a total or a second header, remove it."
+            )
+    return warnings

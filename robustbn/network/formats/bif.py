@@ -1,0 +1,194 @@
+"""BIF, as bnlearn, pgmpy, aGrUM and JavaBayes write it."""
+
+import itertools
+import re
+from typing import Any
+
+import numpy as np
+
+from robustbn.arrays import Floats
+from robustbn.errors import listing
+from robustbn.network.formats.draft import Draft, read_numbers, read_table, unsupported
+from robustbn.network.formats.text import QUOTED, at_line, escaped, parse, shown, unescaped
+from robustbn.network.graph import Network
+from robustbn.network.names import match, write_assignments
+
+# Bare states may hold brackets, as R's intervals do: in a row's key, the last ")" is the closing one.
+_GRAMMAR = rf"""
+start: (network | variable | probability)*
+network: "network" title "{{" PROPERTY* "}}"
+variable: "variable" title "{{" (PROPERTY | type)* "}}"
+type: "type" KIND ("[" SIZE "]" "{{" states "}}")? ";"?
+probability: "probability" "(" family ")" "{{" (PROPERTY | table | default | row)* "}}"
+table: "table" NUMBERS+ ";"
+default: "default" NUMBERS+ ";"
+row: "(" key ")" NUMBERS+ ";"
+title: (STRING | TITLE)*
+states: (STRING | STATE | COMMA)*
+family: (STRING | NODE | COMMA | BAR)+
+key: (STRING | KEY | COMMA)*
+
+COMMA: ","
+BAR: "|"
+KIND: /[a-z]+/
+SIZE: /[0-9]{{1,9}}/
+STRING: /{QUOTED}/
+TITLE: /(?:[^\s;{{}}"\/]|\/(?![\/*]))+/
+STATE: /(?:[^\s,;{{}}"\/]|\/(?![\/*]))+/
+NODE: /(?:[^\s,;{{}}"\/|()]|\/(?![\/*]))+/
+KEY: /(?:[^\s,;{{}}"\/)]|\/(?![\/*])|\)(?=\s*[,)]))+/
+NUMBERS: /[^\s;{{}}()\/][^;{{}}()\/]*/
+PROPERTY: /property\b(?:"[^"]*"|[^;\n])*+;?/
+%ignore /\s+/
+%ignore /\/\/[^\n]*/
+%ignore /\/\*[\s\S]*?\*\//
+"""
+_BARE = re.compile(r"(?:[\w.+\-<>=]|/(?!/))+")
+_FUNCTION = re.compile(r"property\s+function\W+(\w+)")
+
+
+def read_bif(text: str, name: str) -> Network:
+    tree: Any = parse(text, _GRAMMAR, "BIF")
+    draft = Draft()
+    for block in _parts(tree, "network"):
+        title = " ".join(_names(block.children[0].children))
+        name = name if title in ("", "unknown") else title
+    for block in _parts(tree, "variable"):
+        _read_variable(block, draft)
+    for block in _parts(tree, "probability"):
+        _read_probability(block, draft)
+    return draft.finish(name)
+
+
+def write_bif(network: Network) -> str:
+    """BIF at full precision. A node that has no table gets an empty block, which still names its parents."""
+    lines = [f"network {_written(network.name)} {{", "}"]
+    for node, states in network.states.items():
+        declared = f"  type discrete [ {len(states)} ] {{ {', '.join(map(_written, states))} }};"
+        lines += [f"variable {_written(node)} {{", declared, "}"]
+    for node, parents in network.parents.items():
+        given = " | " + ", ".join(map(_written, parents)) if parents else ""
+        lines.append(f"probability ( {_written(node)}{given} ) {{")
+        if node in network.tables:
+            keys = itertools.product(*(map(_written, network.states[parent]) for parent in parents))
+            rows = network.tables[node].reshape(-1, len(network.states[node])).tolist()
+            for key, row in zip(keys, rows, strict=True):
+                start = f"({', '.join(key)})" if parents else "table"
+                lines.append(f"  {start} {', '.join(map(repr, row))};")
+        lines.append("}")
+    return "\n".join(lines) + "\n"
+
+
+def _written(name: str) -> str:
+    return name if _BARE.fullmatch(name) else escaped(name)
+
+
+def _parts(tree: Any, *kinds: str) -> list[Any]:
+    return [child for child in tree.children if getattr(child, "data", None) in kinds]
+
+
+def _names(tokens: list[Any], spaced: bool = False) -> list[str]:
+    """The names in a list. If `spaced`, only commas part them, so bare words in a run are one name."""
+    names: list[str] = []
+    in_word = False
+    for token in tokens:
+        is_word = token.type not in ("STRING", "COMMA", "BAR")
+        if is_word and in_word and spaced:
+            names[-1] += " " + token
+        elif is_word or token.type == "STRING":
+            names.append(str(token) if is_word else unescaped(token))
+        in_word = is_word
+    return names
+
+
+def _counted_names(tokens: list[Any], count: int) -> list[str]:
+    names = _names(tokens)
+    has_commas = count == 1 or any(token.type == "COMMA" for token in tokens)
+    return _names(tokens, spaced=True) if len(names) != count and has_commas else names
+
+
+def _read_variable(block: Any, draft: Draft) -> None:
+    title, types = block.children[0].children, _parts(block, "type")
+    if not title:
+        raise at_line(types[0].children[0].line if types else None, "A variable has no name.")
+    node, line = " ".join(_names(title)), title[0].line
+    if len(types) != 1:
+        raise at_line(line, f"Node {node!r} needs one line such as 'type discrete [ 2 ] {{ yes, no }};'.")
+    kind, *rest = types[0].children
+    if kind != "discrete":
+        raise unsupported(kind.line, node, str(kind))
+    size = int(rest[0]) if rest else 0
+    states = _counted_names(rest[1].children, size) if rest else []
+    if len(states) != size:
+        raise at_line(kind.line, f"Node {node!r} declares {size} states, but lists {len(states)}.")
+    draft.add_node(node, states, line)
+
+
+def _read_probability(block: Any, draft: Draft) -> None:
+    tokens = block.children[0].children
+    line, bars = tokens[0].line, [i for i, token in enumerate(tokens) if token.type == "BAR"]
+    family = _names(tokens)
+    if not all(member in draft.states for member in family):
+        spaced = _names(tokens, spaced=True)
+        family = spaced if all(member in draft.states for member in spaced) else family
+    if not family or len(bars) > 1 or (bars and len(_names(tokens[: bars[0]], spaced=True)) != 1):
+        raise at_line(line, "Expected one node and its parents, as in 'probability ( C | A, B )'.")
+    node, *parents = family
+    for child in block.children:
+        if isinstance(child, str) and (function := _FUNCTION.match(child)):
+            raise unsupported(line, node, f"noisy-{function[1]}")
+    shape = draft.add_family(node, parents, line)
+    whole, rows = _parts(block, "table"), _parts(block, "row", "default")
+    if whole and len(whole) + len(rows) > 1:
+        raise at_line(line, f"Node {node!r} has a 'table', and other probabilities beside it.")
+    if whole:
+        # In a `table` the child varies slowest.
+        numbers = whole[0].children
+        table = read_table(" ".join(numbers), node, (shape[-1], *shape[:-1]), numbers[0].line)
+        draft.tables[node] = np.ascontiguousarray(np.moveaxis(table, 0, -1))
+    elif rows:
+        draft.tables[node] = _read_rows(rows, node, shape, draft, line)
+
+
+def _read_rows(rows: list[Any], node: str, shape: tuple[int, ...], draft: Draft, line: int) -> Floats:
+    parents = draft.parents[node]
+    table, given = np.zeros(shape), np.zeros(shape[:-1], bool)
+    default = None
+    for row in rows:
+        numbers = [child for child in row.children if isinstance(child, str)]
+        here = row.children[-len(numbers)].line
+        values = read_numbers(" ".join(numbers), shape[-1], f"This row of {node!r}", here)
+        if row.data == "default":
+            if default is not None:
+                raise at_line(here, f"Node {node!r} has a second default row.")
+            default = values
+            continue
+        key = _row_key(_counted_names(row.children[0].children, len(parents)), node, draft, here)
+        if given[key]:
+            raise at_line(here, f"Node {node!r} has a second row for {_row_name(key, node, draft)}.")
+        table[key], given[key] = values, True
+    if default is not None:
+        table[~given] = default
+    elif not given.all():
+        key = tuple(map(int, np.unravel_index(given.argmin(), given.shape)))
+        raise at_line(line, f"The table of {node!r} is missing the row for {_row_name(key, node, draft)}.")
+    return table
+
+
+def _row_key(names: list[str], node: str, draft: Draft, line: int) -> tuple[int, ...]:
+    parents = draft.parents[node]
+    if len(names) != len(parents):
+        raise at_line(line, f"This row names {len(names)} states, but {node!r} has {len(parents)} parents.")
+    key = []
+    for parent, name in zip(parents, names, strict=True):
+        states = draft.states[parent]
+        position = match(name, states)
+        if position is None:
+            raise at_line(line, f"Unknown state {shown(name)} of {parent}. Its states are {listing(states)}.")
+        key.append(position)
+    return tuple(key)
+
+
+def _row_name(key: tuple[int, ...], node: str, draft: Draft) -> str:
+    pairs = zip(draft.parents[node], key, strict=True)
+    return write_assignments((parent, draft.states[parent][state]) for parent, state in pairs) or "no parents"
