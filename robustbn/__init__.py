@@ -1,1 +1,58 @@
 """Prior robustness of discrete Bayesian networks learnt from incomplete data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from robustbn.version import __version__
+
+if TYPE_CHECKING:
+    from robustbn.api.check import CheckResult, check
+    from robustbn.api.inputs import read_network
+    from robustbn.api.posterior import Posterior, build_model, fit
+    from robustbn.errors import InputError, RobustbnWarning
+    from robustbn.limits import Limits
+    from robustbn.model.step import GibbsStep
+    from robustbn.network.graph import Network
+    from robustbn.robustness.comparison import LogDensity
+
+# Each name is imported on first use, so that `robustbn --help` loads no numerical library.
+_HOMES = {
+    "CheckResult": "api.check",
+    "GibbsStep": "model.step",
+    "InputError": "errors",
+    "LogDensity": "robustness.comparison",
+    "Limits": "limits",
+    "Network": "network.graph",
+    "Posterior": "api.posterior",
+    "RobustbnWarning": "errors",
+    "build_model": "api.posterior",
+    "check": "api.check",
+    "fit": "api.posterior",
+    "read_network": "api.inputs",
+}
+
+__all__ = [
+    "CheckResult",
+    "GibbsStep",
+    "InputError",
+    "Limits",
+    "LogDensity",
+    "Network",
+    "Posterior",
+    "RobustbnWarning",
+    "__version__",
+    "build_model",
+    "check",
+    "fit",
+    "read_network",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'robustbn' has no attribute {name!r}")
+    return getattr(import_module(f"robustbn.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

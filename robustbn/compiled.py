@@ -1,5 +1,7 @@
 """The one way in which the package calls numba."""
 
+import threading
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -49,4 +51,22 @@ class _FirstRunNotice(event.Listener):  # type: ignore[misc]
         pass
 
 
+class _CompileClock(event.Listener):  # type: ignore[misc]
+    """Adds up the CPU time spent compiling kernels or loading them from disk."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._thread = threading.local()
+
+    def on_start(self, locking: Any) -> None:
+        vars(self._thread).setdefault("starts", []).append(time.thread_time())
+
+    def on_end(self, locking: Any) -> None:
+        started = self._thread.starts.pop()
+        if not self._thread.starts:
+            self.seconds += time.thread_time() - started
+
+
+compile_clock = _CompileClock()
 event.register("numba:compile", _FirstRunNotice())
+event.register("numba:compiler_lock", compile_clock)

@@ -18,23 +18,44 @@ def draw_completion(circuit: Circuit, work: Work, stream: Stream, count: Ints) -
     for slot in range(len(count)):
         count[slot] = circuit.weight[slot]
     for group in range(len(circuit.groups) - 2, -1, -1):
-        _, first, factor, terms, width = circuit.groups[group]
-        for slot in range(circuit.groups[group, 0], circuit.groups[group + 1, 0]):
-            cases = count[slot]
-            if cases > _FEW:
-                _split(circuit, work, stream, count, cases, first, factor, terms, width)
-            else:
-                for _ in range(cases):
-                    target, reached, chosen = uniform(stream) * work.value[slot], 0.0, np.uint64(0)
-                    for term in range(first, first + terms - ONE):
-                        reached += work.term[term]
-                        chosen += np.uint64(target >= reached)
-                    _credit(circuit, count, factor + chosen * width, width, 1)
-            first += terms
-            factor += terms * width
+        terms = circuit.groups[group, 3]
+        # Constant shapes let the compiler unroll the loop over terms.
+        if terms == 2:
+            _complete_group(circuit, work, stream, count, group, np.uint64(2))
+        elif terms == 3:
+            _complete_group(circuit, work, stream, count, group, np.uint64(3))
+        elif terms == 4:
+            _complete_group(circuit, work, stream, count, group, np.uint64(4))
+        else:
+            _complete_group(circuit, work, stream, count, group, terms)
 
 
 @tiny
+def _complete_group(
+    circuit: Circuit, work: Work, stream: Stream, count: Ints, group: int, terms: np.uint64
+) -> None:
+    start, first_term, first_factor, _, width = circuit.groups[group]
+    # Listing the sums that cases reached takes no branch, where skipping the others would mispredict.
+    listed = np.uint64(0)
+    for slot in range(start, circuit.groups[group + 1, 0]):
+        work.reached[listed] = slot
+        listed += np.uint64(count[slot] > 0)
+    for position in range(listed):
+        slot = work.reached[position]
+        cases, offset = count[slot], (slot - start) * terms
+        first, factor = first_term + offset, first_factor + offset * width
+        if cases > _FEW:
+            _split(circuit, work, stream, count, cases, first, factor, terms, width)
+            continue
+        for _ in range(cases):
+            target, passed, chosen = uniform(stream) * work.value[slot], 0.0, np.uint64(0)
+            for term in range(terms - ONE):
+                passed += work.term[first + term]
+                chosen += np.uint64(target >= passed)
+            _credit(circuit, count, factor + chosen * width, width, 1)
+
+
+@inner
 def _split(
     circuit: Circuit,
     work: Work,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustbn.arrays import Floats
+from robustbn.arrays import Floats, Ints
 from robustbn.circuit.compile import Circuit
 from robustbn.compiled import inner, tiny
 
@@ -20,10 +20,16 @@ class Work(NamedTuple):
     value: Floats
     log_value: Floats
     term: Floats
+    reached: Ints
 
 
 def workspace(circuit: Circuit) -> Work:
-    return Work(np.empty(len(circuit.weight)), np.empty(len(circuit.weight)), np.empty(circuit.n_terms))
+    return Work(
+        np.empty(len(circuit.weight)),
+        np.empty(len(circuit.weight)),
+        np.empty(circuit.n_terms),
+        np.empty(len(circuit.weight), np.uint64),
+    )
 
 
 @inner

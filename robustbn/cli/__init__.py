@@ -1,1 +1,49 @@
 """The command line."""
+
+import io
+import logging
+import os
+import sys
+import warnings
+from typing import Any
+
+from robustbn.errors import InputError, RobustbnWarning
+
+BAD_INPUT = 2
+
+
+def main() -> None:
+    from robustbn.cli.app import app
+
+    # The work is spread over chains; BLAS threads would only spin beside them.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    _report_on_standard_error()
+    try:
+        app()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+
+
+class _Lines(logging.Handler):
+    """Looks up standard error on each use, so that a progress bar can keep its place."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)
+
+
+def _report_on_standard_error() -> None:
+    log = logging.getLogger("robustbn")
+    log.handlers, log.propagate = [_Lines()], False
+    log.setLevel(logging.INFO)
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any) -> None:
+        if issubclass(category, RobustbnWarning):
+            log.warning("Warning: %s", message)
+        else:
+            usual(message, category, *where)
+
+    warnings.showwarning = show  # type: ignore[assignment]

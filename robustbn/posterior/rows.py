@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from robustbn.arrays import Floats, Ints
-from robustbn.circuit.variates import Stream, gamma, log_gamma, log_uniform, normal, uniform
+from robustbn.circuit.variates import Stream, gamma, log_gamma, normal, uniform
 from robustbn.compiled import inner, tiny
 from robustbn.priors.prior import Prior
 
 _PROPOSAL_PSEUDO_COUNT = 0.4
 _SPARSE = 2
+# Keeps a row's total within floating point as its cells walk.
+_LONGEST_STEP = 20.0
 
 
 class Rows(NamedTuple):
@@ -24,6 +26,13 @@ class Rows(NamedTuple):
     df: Floats
     relaxation: Floats
     """Each row's correlation, at most 0, between its old and new deviation from the conditional mean."""
+
+
+class Cells(NamedTuple):
+    """θ beside log θ, which is exact where θ underflows."""
+
+    theta: Floats
+    log_theta: Floats
 
 
 def active_rows(prior: Prior, relaxation: Floats | None = None) -> Rows:
@@ -39,46 +48,48 @@ def active_rows(prior: Prior, relaxation: Floats | None = None) -> Rows:
 
 
 @inner
-def update_rows(
-    rows: Rows, count: Ints, stream: Stream, theta: Floats, log_theta: Floats, new: Floats
-) -> None:
-    """Update θ and log θ in place. `new` is scratch space with an entry for each free cell."""
+def update_rows(rows: Rows, count: Ints, stream: Stream, now: Cells, spare: Cells) -> None:
+    """Update `now` in place."""
     for row in range(len(rows.precision)):
         if rows.precision[row] == 0:
-            _dirichlet_row(rows, row, count, stream, theta, log_theta, new)
+            _dirichlet_move(rows, row, count, 0.0, stream, now, now)
         else:
-            _logistic_row(rows, row, count, stream, theta, log_theta, new)
+            _logistic_move(rows, row, count, stream, now, spare)
 
 
 @tiny
-def _dirichlet_row(
-    rows: Rows, row: int, count: Ints, stream: Stream, theta: Floats, log_theta: Floats, new: Floats
+def _shape(rows: Rows, j: int, count: Ints, extra: float) -> float:
+    return float(max(rows.alpha[j] + count[rows.cell[j]], 0.0) + extra)
+
+
+@tiny
+def _dirichlet_move(
+    rows: Rows, row: int, count: Ints, extra: float, stream: Stream, old: Cells, new: Cells
 ) -> None:
-    first, last = rows.start[row], rows.start[row + 1]
-    shape_sum, smallest = 0.0, math.inf
-    for j in range(first, last):
-        new[j] = rows.alpha[j] + count[rows.cell[j]]
-        shape_sum += new[j]
-        smallest = min(smallest, new[j])
-    if smallest < 1:
+    """A move that is reversible for Dirichlet(α + N + extra): a fresh draw, unless the row is over-relaxed."""
+    first, last, correlation = rows.start[row], rows.start[row + 1], rows.relaxation[row]
+    scale, total = 0.0, 0.0
+    if correlation < 0:
         for j in range(first, last):
-            new[j] = log_gamma(stream, new[j])
-        _store_logs(rows, row, new, theta, log_theta)
-        return
-    total = 0.0
-    if rows.relaxation[row] < 0:
+            scale += _shape(rows, j, count, extra)
         # θ times an independent gamma total is a vector of independent gammas.
-        scale = gamma(stream, shape_sum)
-        for j in range(first, last):
-            new[j] = _relaxed_gamma(stream, new[j], scale * theta[rows.cell[j]], rows.relaxation[row])
-            total += new[j]
-    else:
-        for j in range(first, last):
-            new[j] = gamma(stream, new[j])
-            total += new[j]
+        scale = gamma(stream, scale) if scale >= 1 else 0.0
     for j in range(first, last):
-        theta[rows.cell[j]] = new[j] / total
-        log_theta[rows.cell[j]] = math.log(new[j] / total)
+        cell, shape = rows.cell[j], _shape(rows, j, count, extra)
+        if shape < 1:
+            log_weight = log_gamma(stream, shape)
+            weight = math.exp(log_weight)
+        else:
+            if correlation < 0:
+                weight = _relaxed_gamma(stream, shape, scale * old.theta[cell], correlation)
+            else:
+                weight = gamma(stream, shape)
+            log_weight = math.log(weight)
+        new.theta[cell], new.log_theta[cell] = weight, log_weight
+        total += weight
+    if total < 1e-200:
+        total = _rescale(rows, row, new)
+    _normalise(rows, row, total, new)
 
 
 @tiny
@@ -99,19 +110,25 @@ def _relaxed_gamma(stream: Stream, shape: float, old: float, correlation: float)
     return d * v if math.log(u) < log_ratio else old
 
 
-@tiny
-def _store_logs(rows: Rows, row: int, log_weight: Floats, theta: Floats, log_theta: Floats) -> None:
-    first, last = rows.start[row], rows.start[row + 1]
+@inner
+def _rescale(rows: Rows, row: int, weights: Cells) -> float:
+    """Bring a row of weights that underflowed back into range, and return their total."""
     largest, total = -math.inf, 0.0
-    for j in range(first, last):
-        largest = max(largest, log_weight[j])
-    for j in range(first, last):
-        theta[rows.cell[j]] = math.exp(log_weight[j] - largest)
-        total += theta[rows.cell[j]]
+    for cell in rows.cell[rows.start[row] : rows.start[row + 1]]:
+        largest = max(largest, weights.log_theta[cell])
+    for cell in rows.cell[rows.start[row] : rows.start[row + 1]]:
+        weights.log_theta[cell] -= largest
+        weights.theta[cell] = math.exp(weights.log_theta[cell])
+        total += weights.theta[cell]
+    return total
+
+
+@tiny
+def _normalise(rows: Rows, row: int, total: float, weights: Cells) -> None:
     log_total = math.log(total)
-    for j in range(first, last):
-        theta[rows.cell[j]] /= total
-        log_theta[rows.cell[j]] = log_weight[j] - largest - log_total
+    for j in range(rows.start[row], rows.start[row + 1]):
+        weights.theta[rows.cell[j]] /= total
+        weights.log_theta[rows.cell[j]] = min(weights.log_theta[rows.cell[j]] - log_total, 0.0)
 
 
 @tiny
@@ -120,76 +137,63 @@ def radial_log_density(rows: Rows, row: int, squared_norm: float) -> float:
     spread, df = rows.precision[row] * squared_norm, rows.df[row]
     if df == math.inf:
         return float(-spread / 2)
-    return float(-(df + (rows.start[row + 1] - rows.start[row]) - 1) / 2 * math.log1p(spread / df))
+    return float(-(df + (rows.start[row + 1] - rows.start[row]) - 1) / 2 * math.log(1 + spread / df))
 
 
 @tiny
-def _radial_at(rows: Rows, row: int, log_weight: Floats) -> float:
+def _radial_at(rows: Rows, row: int, weights: Cells) -> float:
     first, last = rows.start[row], rows.start[row + 1]
-    mean, squares = 0.0, 0.0
+    total, squares = 0.0, 0.0
     for j in range(first, last):
-        mean += log_weight[j]
-    mean /= last - first
-    for j in range(first, last):
-        squares += (log_weight[j] - mean) ** 2
-    return radial_log_density(rows, row, squares)
+        total += weights.log_theta[rows.cell[j]]
+        squares += weights.log_theta[rows.cell[j]] ** 2
+    return radial_log_density(rows, row, max(squares - total * total / (last - first), 0.0))
+
+
+@tiny
+def _accepts(stream: Stream, log_ratio: float) -> bool:
+    if log_ratio >= 0:
+        return True
+    u = uniform(stream)
+    return u < 1 + log_ratio or u < math.exp(log_ratio)
 
 
 @inner
-def _logistic_row(
-    rows: Rows, row: int, count: Ints, stream: Stream, theta: Floats, log_theta: Floats, new: Floats
-) -> None:
-    """An independence proposal from a Dirichlet, then random walks where that proposal is poor."""
+def _logistic_move(rows: Rows, row: int, count: Ints, stream: Stream, now: Cells, spare: Cells) -> None:
+    """A proposal from a Dirichlet, then a random walk on the log of each cell for which that is poor."""
     first, last = rows.start[row], rows.start[row + 1]
+    _dirichlet_move(rows, row, count, _PROPOSAL_PSEUDO_COUNT, stream, now, spare)
+    radial, proposed = _radial_at(rows, row, now), _radial_at(rows, row, spare)
+    log_ratio, exponents = proposed - radial, 0.0
     for j in range(first, last):
-        new[j] = log_theta[rows.cell[j]]
-    radial = _radial_at(rows, row, new)
-
-    largest, total, exponent_sum, excess_sum, log_ratio = -math.inf, 0.0, 0.0, 0.0, 0.0
-    for j in range(first, last):
-        exponent = rows.alpha[j] + count[rows.cell[j]]
-        shape = max(exponent, 0.0) + _PROPOSAL_PSEUDO_COUNT
-        new[j] = log_gamma(stream, shape)
-        largest = max(largest, new[j])
-        log_ratio += (exponent - shape) * (new[j] - log_theta[rows.cell[j]])
-        exponent_sum += exponent
-        excess_sum += exponent - shape
-    for j in range(first, last):
-        total += math.exp(new[j] - largest)
-    proposed = _radial_at(rows, row, new)
-    if log_uniform(stream) < log_ratio - excess_sum * (largest + math.log(total)) + proposed - radial:
+        cell, exponent = rows.cell[j], rows.alpha[j] + count[rows.cell[j]]
+        excess = exponent - _shape(rows, j, count, _PROPOSAL_PSEUDO_COUNT)
+        log_ratio += excess * (spare.log_theta[cell] - now.log_theta[cell])
+        exponents += exponent
+    if _accepts(stream, log_ratio):
         radial = proposed
-        _store_logs(rows, row, new, theta, log_theta)
+        for j in range(first, last):
+            cell = rows.cell[j]
+            now.theta[cell], now.log_theta[cell] = spare.theta[cell], spare.log_theta[cell]
 
     # A tight prior also defeats the proposal, and then every cell walks.
     tight = rows.precision[row] > 1
-    log_total, moved = 0.0, False
+    total, log_total = 1.0, 0.0
     for j in range(first, last):
-        new[j] = log_theta[rows.cell[j]]
-    for j in range(first, last):
-        exponent = rows.alpha[j] + count[rows.cell[j]]
+        cell, exponent = rows.cell[j], rows.alpha[j] + count[rows.cell[j]]
         if exponent >= _SPARSE and not tight:
             continue
-        old = new[j]
-        information = rows.precision[row] / 2 + max(exponent * (1 - exponent / max(exponent_sum, 1e-9)), 0.0)
-        new[j] += 2 / math.sqrt(information) * normal(stream)
-        proposed, proposed_total = _radial_at(rows, row, new), _log_sum(new, first, last)
-        log_ratio = (
-            exponent * (new[j] - old) - exponent_sum * (proposed_total - log_total) + proposed - radial
-        )
-        if log_uniform(stream) < log_ratio:
-            radial, log_total, moved = proposed, proposed_total, True
+        information = rows.precision[row] / 2 + max(exponent * (1 - exponent / max(exponents, 1e-9)), 0.0)
+        step = min(2 / math.sqrt(information), _LONGEST_STEP) * normal(stream)
+        old, old_log = now.theta[cell], now.log_theta[cell]
+        now.theta[cell], now.log_theta[cell] = math.exp(old_log + step), old_log + step
+        new_total = 0.0
+        for other in range(first, last):
+            new_total += now.theta[rows.cell[other]]
+        proposed, new_log_total = _radial_at(rows, row, now), math.log(new_total)
+        if _accepts(stream, exponent * step - exponents * (new_log_total - log_total) + proposed - radial):
+            radial, total, log_total = proposed, new_total, new_log_total
         else:
-            new[j] = old
-    if moved:
-        _store_logs(rows, row, new, theta, log_theta)
-
-
-@tiny
-def _log_sum(log_weight: Floats, first: np.uint64, last: np.uint64) -> float:
-    largest, total = -math.inf, 0.0
-    for j in range(first, last):
-        largest = max(largest, log_weight[j])
-    for j in range(first, last):
-        total += math.exp(log_weight[j] - largest)
-    return largest + math.log(total)
+            now.theta[cell], now.log_theta[cell] = old, old_log
+    if total != 1:
+        _normalise(rows, row, total, now)

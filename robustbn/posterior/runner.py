@@ -9,6 +9,7 @@ import numpy as np
 
 from robustbn import progress
 from robustbn.arrays import Floats
+from robustbn.compiled import compile_clock
 from robustbn.posterior import gibbs, stopping
 from robustbn.posterior.draws import Draws
 from robustbn.posterior.fit import Fit
@@ -132,6 +133,6 @@ def _run(
 
 
 def cpu_seconds() -> float:
-    """CPU time so far, over all threads and all child processes that have ended."""
+    """CPU time so far, over all threads and all child processes that have ended, less compiling."""
     times = os.times()
-    return time.process_time() + times.children_user + times.children_system
+    return time.process_time() + times.children_user + times.children_system - compile_clock.seconds

@@ -10,7 +10,7 @@ from robustbn.circuit.completion import draw_completion
 from robustbn.circuit.passes import Work, forward, load, workspace
 from robustbn.circuit.variates import Stream
 from robustbn.compiled import inner
-from robustbn.posterior.rows import Rows, update_rows
+from robustbn.posterior.rows import Cells, Rows, update_rows
 
 
 class Scratch(NamedTuple):
@@ -18,11 +18,12 @@ class Scratch(NamedTuple):
 
     work: Work
     count: Ints
-    new: Floats
+    spare: Cells
 
 
 def scratch_for(circuit: Circuit) -> Scratch:
-    return Scratch(workspace(circuit), np.empty(len(circuit.weight), np.int64), np.empty(circuit.n_cells))
+    spare = Cells(np.empty(circuit.n_cells), np.empty(circuit.n_cells))
+    return Scratch(workspace(circuit), np.empty(len(circuit.weight), np.int64), spare)
 
 
 @inner
@@ -34,7 +35,7 @@ def advance(
     for _ in range(sweeps):
         forward(circuit, log_theta, scratch.work)
         draw_completion(circuit, scratch.work, stream, scratch.count)
-        update_rows(rows, scratch.count, stream, scratch.work.value, log_theta, scratch.new)
+        update_rows(rows, scratch.count, stream, Cells(scratch.work.value, log_theta), scratch.spare)
 
 
 @inner

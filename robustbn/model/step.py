@@ -1,0 +1,80 @@
+"""The blocked Gibbs sweep as a PyMC step method."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import pymc as pm
+from pymc.step_methods.compound import BlockedStep
+
+from robustbn.arrays import Floats
+from robustbn.circuit.compile import Circuit
+from robustbn.circuit.variates import Stream, new_stream
+from robustbn.compiled import inner
+from robustbn.errors import InputError
+from robustbn.model.build import is_extended, origin_of
+from robustbn.posterior.density import eta_to_log_theta, log_theta_to_eta
+from robustbn.posterior.rows import Rows, active_rows
+from robustbn.posterior.sweep import Scratch, advance, scratch_for
+
+
+@inner
+def _transition(
+    circuit: Circuit,
+    rows: Rows,
+    scratch: Scratch,
+    stream: Stream,
+    log_theta: Floats,
+    sweeps: int,
+    eta: Floats,
+) -> None:
+    eta_to_log_theta(rows, eta, log_theta)
+    advance(circuit, rows, scratch, stream, log_theta, sweeps)
+    log_theta_to_eta(rows, log_theta, eta)
+
+
+class GibbsStep(BlockedStep):  # type: ignore[misc]
+    """`pm.sample(step=GibbsStep())` samples a model from `build_model`, with `sweeps` sweeps to a draw.
+
+    A sweep knows only the prior and the cases, so a model with any other term is refused.
+    """
+
+    name = "robustbn_gibbs"
+    stats_dtypes_shapes: ClassVar[dict[str, Any]] = {}
+
+    def __init__(self, vars: Any = None, *, model: pm.Model = None, sweeps: int = 1, **unused: Any) -> None:
+        self._model = pm.modelcontext(model)
+        self._refuse_extension()
+        if sweeps < 1:
+            raise InputError("sweeps must be at least 1.")
+        origin = origin_of(self._model)
+        self.vars = self._model.value_vars
+        self.rng = np.random.default_rng()
+        self._circuit, self._rows, self._sweeps = origin.problem.circuit, active_rows(origin.prior), sweeps
+        self._scratch, self._log_theta = scratch_for(self._circuit), origin.prior.space.centre
+        self._stream = new_stream(0)
+        self._seeded_from: np.random.Generator | None = None
+
+    def _refuse_extension(self) -> None:
+        if is_extended(self._model):
+            raise InputError(
+                "The Gibbs step would ignore the terms added to this model. Sample it with NUTS instead."
+            )
+
+    def step(self, point: dict[str, Floats]) -> tuple[dict[str, Floats], list[dict[str, Any]]]:
+        # PyMC hands the step a new generator at the start of each chain.
+        if self.rng is not self._seeded_from:
+            self._refuse_extension()
+            self._stream, self._seeded_from = new_stream(int(self.rng.integers(2**63))), self.rng
+        eta = np.array(point["eta"], dtype=float)
+        _transition(
+            self._circuit, self._rows, self._scratch, self._stream, self._log_theta, self._sweeps, eta
+        )
+        return {"eta": eta}, [{}]
+
+
+def tuned_step(model: pm.Model, rows: Rows, sweeps: int) -> GibbsStep:
+    """A step with the over-relaxation that warm-up found, compiled before any worker process starts."""
+    step = GibbsStep(model=model, sweeps=sweeps)
+    step._rows = rows
+    step.step({"eta": np.zeros(origin_of(model).prior.space.dimension)})
+    return step

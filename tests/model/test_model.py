@@ -1,0 +1,127 @@
+import numpy as np
+import pymc as pm
+import pytensor
+import pytest
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import robustbn as rb
+from robustbn.model import gibbs
+from robustbn.model.build import build_model
+from robustbn.posterior.problem import Problem
+from robustbn.priors.spec import functioning_prior
+from tests import exact, oracles
+
+
+def frame(problem):
+    return problem.cases.to_frame(problem.network).assign(n=problem.cases.counts)
+
+
+def theta_of(posterior):
+    return posterior.draws["posterior"]["theta"].values
+
+
+def row_log_prior(spec, row):
+    """In η, from SciPy's densities."""
+    if len(row) == 1:
+        return 0.0
+    if spec == "dirichlet:0.7":
+        return stats.dirichlet([0.7] * len(row)).logpdf(row) + np.log(row).sum() + np.log(len(row)) / 2
+    shape = 2.5**2 * (np.eye(len(row) - 1) + 1) / 2
+    family = (
+        stats.multivariate_t(shape=shape, df=7)
+        if spec == "logistic-t"
+        else stats.multivariate_normal(cov=shape)
+    )
+    return family.logpdf(np.log(row[1:] / row[0])) + np.log(len(row)) / 2
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 2**32), st.sampled_from(["dirichlet:0.7", "logistic-t", "logistic-normal"]))
+def test_the_models_density_and_gradient_equal_enumeration(seed, spec):
+    rng = np.random.default_rng(seed)
+    network = oracles.random_network(rng, 4, 4, zeros=0.15)
+    cases = oracles.random_cases(rng, network, 20, rng.random())
+    prior = functioning_prior(spec, network, keep_zeros=True)
+    model = build_model(Problem(network, cases), prior)
+
+    def enumerated(eta):
+        theta = np.exp(prior.space.from_eta(eta))
+        rows = np.split(theta, network.layout.row_start[1:-1])
+        return oracles.log_likelihood(network, cases, theta) + sum(
+            row_log_prior(spec, r[r > 0]) for r in rows
+        )
+
+    eta, step = rng.normal(size=(2, prior.space.dimension))
+    value, gradient = model.compile_fn([model.logp(), model.dlogp()], mode=gibbs.UNCOMPILED)({"eta": eta})
+    assert value == pytest.approx(enumerated(eta), abs=1e-8)
+    slope = (enumerated(eta + 1e-5 * step) - enumerated(eta - 1e-5 * step)) / 2e-5
+    assert gradient @ step == pytest.approx(slope, abs=1e-5)
+
+
+@pytest.mark.parametrize("sampler", ["gibbs", "nuts"])
+def test_fit_matches_the_exact_posterior(sampler):
+    problem = exact.small_problem()
+    posterior = rb.fit(problem.network, frame(problem), counts="n", sampler=sampler)
+    exact.assert_moments(theta_of(posterior), *oracles.dirichlet_moments(problem.network, problem.cases, 1.0))
+    assert posterior.converged and posterior.summary["sampler"] == sampler
+
+
+def test_the_step_serves_pm_sample_under_a_logistic_prior():
+    problem = exact.pair_problem()
+    model = rb.build_model(problem.network, frame(problem), counts="n", prior="logistic-t")
+    with model, pytensor.config.change_flags(mode=gibbs.UNCOMPILED):
+        trace = pm.sample(
+            1000, tune=50, chains=4, cores=1, step=rb.GibbsStep(sweeps=3), random_seed=1, quiet=True
+        )
+    exact.assert_moments(trace.posterior["theta"].values, *exact.pair_moments(stats.t(7, scale=2.5)))
+
+
+@pytest.mark.filterwarnings("ignore::robustbn.RobustbnWarning")
+def test_worker_processes_change_no_draw(monkeypatch):
+    monkeypatch.setattr(gibbs, "PARALLEL_WORK", 0)
+    monkeypatch.setattr(gibbs, "PARALLEL_DRAW_WORK", 0)
+    one, two = (theta_of(rb.fit("crime", draws=50, cores=cores, seed=3)) for cores in (1, 2))
+    np.testing.assert_array_equal(one, two)
+    assert not np.array_equal(one[0], one[1])
+
+
+def test_an_added_term_is_never_ignored(tmp_path):
+    problem = exact.pair_problem()
+    model = rb.build_model(problem.network, frame(problem), counts="n")
+    with model:
+        made_before = rb.GibbsStep()
+        pm.Binomial("survey", n=40, p=model["theta"][0], observed=5)
+        pm.Normal("unrelated", 3, 2)
+        with pytest.raises(rb.InputError, match="would ignore"):
+            rb.GibbsStep()
+    with pytest.raises(rb.InputError, match="would ignore"):
+        made_before.step({"eta": np.zeros(3)})
+    with pytest.raises(rb.InputError, match="would ignore"):
+        rb.fit(model, sampler="gibbs")
+
+    with pytest.warns(rb.RobustbnWarning, match="added terms"):
+        posterior = rb.fit(model)
+    alpha = np.array([1 + 5, 1 + 35, 1, 1, 1, 1])
+    exact.assert_moments(
+        theta_of(posterior), *oracles.dirichlet_moments(problem.network, problem.cases, alpha)
+    )
+    exact.assert_moments(posterior.draws["added"]["unrelated"].values, 3, 2)
+    posterior.save(tmp_path)
+    assert xr.open_datatree(tmp_path / "posterior.nc")["added"]["unrelated"].size == 4000
+
+
+def test_an_interrupted_run_is_not_taken_for_a_result(monkeypatch):
+    usual, calls = rb.GibbsStep.step, iter(range(10**6))
+
+    def step(self, point):
+        if next(calls) == 30:
+            raise KeyboardInterrupt
+        return usual(self, point)
+
+    monkeypatch.setattr(rb.GibbsStep, "step", step)
+    with pytest.raises(KeyboardInterrupt):
+        rb.fit("crime")
+    assert next(calls) < 100
