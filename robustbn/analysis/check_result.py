@@ -2,30 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from robustbn.arcs.function import SensitivityFunction
 from robustbn.arrays import Floats
 from robustbn.network.query import Query
 from robustbn.posterior.fit import Fit
 from robustbn.priors.prior import Prior
+from robustbn.robustness.comparison import LogDensity
+from robustbn.robustness.distances import Distances
+from robustbn.robustness.scopes import Custom
+from robustbn.robustness.tipping import TippingPoint
 from robustbn.robustness.verdict import THRESHOLD, Verdict
-
-if TYPE_CHECKING:
-    from robustbn.robustness.comparison import LogDensity
-    from robustbn.robustness.distances import Distances
-    from robustbn.robustness.tipping import TippingPoint
 
 
 @dataclass(frozen=True)
 class CheckOptions:
-    against: "Sequence[str | Prior | LogDensity] | None" = None
+    against: Sequence[str | Prior | LogDensity] | None = None
     """The named alternatives. None stands for the usual three, less the functioning prior."""
     queries: Sequence[str] = ()
     width: float | None = None
     """The neighbourhood's δ for every cell. None stands for half of each pseudo-count."""
-    scopes: Sequence[Any] = ()
+    scopes: Sequence[Custom] = ()
     """Custom scopes, as `scopes_of` takes them: `A,B`, or a set of rows."""
     tolerance: float = 0.1
     """A row whose envelope is above this is told how many cases it needs."""
@@ -74,7 +73,7 @@ class Check:
     distances, theorem1, rows: as `distance_tables` and `row_reasons` give them.
     shifts: node, parents, state, against, mean, shift (in functioning sds), mcse (of the shift), note.
     queries (with a query): query, against, mean, sd, lower, upper, shift, mcse, low, high, guaranteed_low,
-        guaranteed_high, verdict, shift_low, shift_high, note. Each query has these lines, in order:
+        guaranteed_high, verdict, shift_low, shift_high, guaranteed_mcse, note. Each query has, in order:
         `functioning`: mean to upper; shift is 0; mcse belongs to the mean.
         Each named alternative: mean to upper under it; shift in functioning sds; mcse belongs to the shift.
         `neighbourhood`: low and high are the attained range of the mean, and shift_low and shift_high the
@@ -87,6 +86,7 @@ class Check:
         Largest first within a query; rows with no clear effect are left out.
     arcs (with an arc, within the circuit limit): as `rank_arcs` gives it.
     tipping (with --tipping): node, state, ratio, query, mean, lower, upper, mcse (of the mean), note.
+    tipping_points (with --tipping): the fields of `TippingPoint`.
     """
 
     fit: Fit
@@ -99,9 +99,9 @@ class Check:
     """The names of the named alternatives, as in the tables."""
     answers: tuple[Answer, ...] = ()
     """One for each query."""
-    tipping_points: "tuple[TippingPoint, ...]" = ()
+    tipping_points: tuple[TippingPoint, ...] = ()
     """One for each --tipping and query."""
-    arc_functions: tuple[Any, ...] = ()
+    arc_functions: tuple[SensitivityFunction, ...] = ()
     """For each query, the sensitivity functions of the arcs whose removal moves it most."""
-    distances: "Distances | None" = field(default=None, repr=False)
+    distances: Distances | None = field(default=None, repr=False)
     """Its `witness(scope)` is a prior that can be fitted."""
