@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustbn import progress
-from robustbn.arrays import Floats
+from robustbn.arrays import Floats, Ints
 from robustbn.posterior.error import mean_error
 from robustbn.posterior.fit import Fit
 from robustbn.posterior.runner import refit
@@ -20,7 +20,7 @@ __all__ = ["Comparison", "LogDensity", "compare"]
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Draws that stand for g_n: the fit's own with `log_weights`, of (chains, draws), or a refit's with none."""
+    """Draws that stand for g_n: the fit's own with `log_weights`, of (chains, draws), or a refit's."""
 
     fit: Fit
     alternative: Prior | LogDensity
@@ -30,10 +30,21 @@ class Comparison:
     """Of the weights w, whether or not they are used. NaN where they have no tail."""
     reliable: bool
     note: str
+    refit_completed: Ints | None = None
 
     @property
     def name(self) -> str:
         return self.alternative.name
+
+    @property
+    def prior(self) -> Prior | None:
+        """The alternative, unless it is a log density."""
+        return self.alternative if isinstance(self.alternative, Prior) else None
+
+    @property
+    def completed(self) -> Ints | None:
+        """The completed counts that go with `log_theta`, if the cases are known."""
+        return self.refit_completed if self.refitted else self.fit.completed
 
     @property
     def refitted(self) -> bool:
@@ -45,7 +56,7 @@ class Comparison:
         return np.ones(self.log_theta.shape[:2]) if self.log_weights is None else normalised(self.log_weights)
 
     def shift(self, statistic: Callable[[Floats], Floats]) -> tuple[Floats, Floats, Floats]:
-        """A statistic's mean under g, that less its mean under f, and the Monte Carlo error of the difference.
+        """A statistic's mean under g, that less its mean under f, and the error of the difference.
 
         The statistic maps log θ, of (chains, draws, cells), to (chains, draws, ...).
         """
@@ -76,7 +87,9 @@ def compare(fit: Fit, alternative: Prior | LogDensity) -> Comparison:
             other = refit(fit, alternative)
         if other.converged or not health.usable:
             note = f"refitted ({health})" if other.converged else "unreliable: the refit has not converged"
-            return Comparison(fit, alternative, other.log_theta, None, health.k, other.converged, note)
+            return Comparison(
+                fit, alternative, other.log_theta, None, health.k, other.converged, note, other.completed
+            )
     cause = "a log density" if isinstance(alternative, LogDensity) else "draws without their cases"
     note = (
         "" if health.usable else f"unreliable: reweighting fails ({health}), and {cause} cannot be refitted"

@@ -19,7 +19,7 @@ class LogDensity:
 
     `function` takes a mapping from each node to draws of its table, of (draws, *parents, states), and returns
     the log density of each draw, up to a constant. The density is that of the probabilities themselves, so
-    a constant is the `uniform` prior. It replaces the prior of `nodes` (by default all); the rest keep theirs.
+    a constant is `uniform`. It replaces the prior of `nodes` (by default all), and the rest keep theirs.
     With `logs`, the tables hold log probabilities, which keep their digits under tiny pseudo-counts.
     """
 

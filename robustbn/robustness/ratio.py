@@ -1,11 +1,14 @@
 """h = log g − log f, row by row, for two priors with independent rows."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from robustbn.arrays import Floats, Mask
+from robustbn.network.layout import Layout
 from robustbn.priors.prior import Prior
+from robustbn.priors.space import Space
 
 
 def same_family(f: Prior, g: Prior) -> Mask:
@@ -35,3 +38,14 @@ def _radial(prior: Prior, log_theta: Floats) -> Floats | float:
         return 0.0
     plain = replace(prior, alpha=prior.space.masked(prior.dirichlet_rows[prior.space.layout.cell_row] * 1.0))
     return np.where(prior.dirichlet_rows, 0.0, plain.row_log_density(log_theta) - plain.row_log_constant())
+
+
+def one_row(prior: Prior, row: int) -> Prior:
+    """An active row's prior on its own, over its free cells."""
+    alpha = prior.alpha[prior.space.row_cells(row)]
+    return Prior(prior.name, _lone_space(len(alpha)), alpha, prior.precision[[row]], prior.df[[row]])
+
+
+@cache
+def _lone_space(size: int) -> Space:
+    return Space(Layout({"row": tuple(map(str, range(size)))}, {"row": ()}), np.full(size, np.nan))

@@ -25,7 +25,7 @@ def normalised(log_weights: Floats) -> Floats:
 
 
 def pareto_k(log_weights: Floats) -> float:
-    """The shape of the weights' upper tail, by ArviZ. NaN where ties or too few draws leave no tail to fit."""
+    """The shape of the weights' upper tail, by ArviZ. NaN where there is no tail to fit."""
     from arviz_stats.base import array_stats
 
     if log_weights.size < _FEWEST_DRAWS:
@@ -41,7 +41,7 @@ def pareto_k(log_weights: Floats) -> float:
 
 @dataclass(frozen=True)
 class Health:
-    """`k` is the Pareto k, or NaN if the weights have no tail; `share` is their effective share of the draws."""
+    """The weights' Pareto k (NaN if they have no tail), and their effective share of the draws."""
 
     k: float
     share: float

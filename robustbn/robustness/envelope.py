@@ -1,0 +1,57 @@
+"""The envelope: the largest distance over all weights between e^−R and e^R."""
+
+import numpy as np
+
+from robustbn.arrays import Floats, Ints
+from robustbn.posterior.error import mean_error
+
+SATURATED = 0.99
+"""Past this the figure rests on a handful of draws, and the bound is given as 1."""
+
+_POINTS = 33
+# Denser towards the ends, where the best thresholds lie when e^R is uneven.
+_GRID = (1 - np.cos(np.linspace(0, np.pi, _POINTS))) / 2
+_EVEN = np.linspace(0, 1, _POINTS)
+
+
+def envelope_bound(radius: Floats) -> tuple[float, float]:
+    """The maximum over B = {R < t1} ∪ {R > t2} of U/(U + L) − f_n(B), and its Monte Carlo error.
+
+    `radius` is R, of (chains, draws). U = E[e^R; B] and L = E[e^−R; not B].
+    """
+    order = np.argsort(radius, axis=None)
+    r, n = radius.ravel()[order], radius.size
+    if r[-1] == 0:
+        return 0.0, 0.0
+    # Each side is scaled by its largest term, and `tilt` restores their ratio.
+    high, low, tilt = np.exp(r - r[-1]), np.exp(r[0] - r), np.exp(-r[0] - r[-1])
+    high_before = np.concatenate([[0.0], np.cumsum(high)])
+    low_from = np.concatenate([np.cumsum(low[::-1])[::-1], [0.0]])
+
+    def gain(first: Ints, last: Ints) -> tuple[Floats, Floats, Floats]:
+        """With B all but the sorted draws first:last."""
+        upper = high_before[first] + (high_before[-1] - high_before[last])
+        lower = tilt * np.maximum(low_from[first] - low_from[last], 0.0)
+        share = upper / np.maximum(upper + lower, 1e-300)
+        return np.where(first < last, share - 1 + (last - first) / n, 0.0), upper, lower
+
+    firsts = lasts = np.rint(_GRID * n).astype(int)
+    for _ in range(3):
+        gains, uppers, lowers = gain(firsts[:, None], lasts)
+        i, j = np.unravel_index(np.argmax(gains), gains.shape)
+        first, last = firsts[i], lasts[j]
+        firsts, lasts = _around(firsts, int(i)), _around(lasts, int(j))
+    bound, upper, lower = float(gains[i, j]), uppers[i, j], lowers[i, j]
+    if bound >= SATURATED or lower == 0:
+        return 1.0, 0.0
+    share = upper / (upper + lower)
+    terms = n * share * (1 - share) * high / upper - 1
+    terms[first:last] = -n * share * (1 - share) * tilt * low[first:last] / lower
+    influence = np.empty(n)
+    influence[order] = terms
+    return bound, float(mean_error(influence.reshape(radius.shape)))
+
+
+def _around(grid: Ints, best: int) -> Ints:
+    low, high = grid[max(best - 2, 0)], grid[min(best + 2, len(grid) - 1)]
+    return np.asarray(np.rint(low + _EVEN * (high - low)).astype(int))
