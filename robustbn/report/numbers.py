@@ -49,6 +49,14 @@ def interval(low: float, high: float, mcse: float = math.nan) -> str:
     return f"{rounded(low, mcse)} to {rounded(high, mcse)}"
 
 
+def outer_interval(low: float, high: float, mcse: float) -> str:
+    """An interval rounded outwards, so that what is shown holds all that it held."""
+    if 0 < mcse < math.inf and math.isfinite(high - low) and decimals(mcse) <= _MOST_DECIMALS:
+        places = max(decimals(mcse), 0)
+        low, high = -_ceiling(-low, places), _ceiling(high, places)
+    return interval(low, high, mcse)
+
+
 def upper_bound(value: float) -> str:
     """Two digits, rounded up, so that what is shown is a bound too."""
     if not 0 < value < math.inf:
@@ -77,4 +85,4 @@ def plural(number: int, noun: str, nouns: str | None = None) -> str:
 
 def _ceiling(value: float, places: int) -> float:
     # The slack stops 0.07, which is stored as a little more, from becoming 0.08.
-    return math.ceil(value * 10.0**places * (1 - 1e-12)) / 10.0**places
+    return math.ceil(value * 10.0**places - 1e-9) / 10.0**places

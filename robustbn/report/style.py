@@ -2,15 +2,20 @@
 
 import re
 import textwrap
+import unicodedata
+from collections.abc import Sequence
+from itertools import accumulate
 
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 # Okabe and Ito's palette, which the colour-blind can tell apart. Markers and dashes repeat it for print.
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
 INK, GREY, PALE = "#1c2430", "#667085", "#d9dee6"
+BAND = "#e3f1f9"
+"""Behind the values that count as no real change."""
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, VERMILION, SKY)
 MARKERS = ("o", "s", "^", "D", "v", "P")
 DASHES = ("-", "--", "-.", ":")
@@ -20,6 +25,8 @@ WIDTH = 4.4
 SMALL = 9
 """Points: the smallest text in any plot."""
 
+_NAME_WIDTH = 48
+_INCHES_PER_LINE = 0.155
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -41,7 +48,9 @@ def label(text: str, width: int | None = None, lines: int = 2) -> str:
     Pass every name that came from a user through this: two dollar signs would start a formula.
     """
     text = _UNPRINTABLE.sub(" ", text)
-    if width is not None and len(text) > width:
+    if width is not None and text:
+        double = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+        width = max(width * len(text) // (len(text) + double), 2)
         wrapped = textwrap.wrap(text, width, break_on_hyphens=False)
         if len(wrapped) > lines:
             wrapped[lines - 1 :] = [" ".join(wrapped[lines - 1 :])[: width - 1] + "…"]
@@ -64,6 +73,23 @@ def axes(ax: Axes | None = None, height: float = 2.8, width: float = WIDTH) -> A
     return ax
 
 
+def listed_axes(ax: Axes | None, names: Sequence[str], extra: float = 0.55) -> tuple[Axes, list[float]]:
+    """Axes with a line for each name, and each line's height. A name stands above its line, so that
+    a long one takes no width from the data. `extra` is the inches left for the axis and any legend.
+    """
+    texts = [label(name, _NAME_WIDTH) for name in names]
+    heights = list(accumulate(text.count("\n") + 2.35 for text in texts))
+    depth = max(heights, default=0) + 0.8
+    ax = axes(ax, extra + depth * _INCHES_PER_LINE)
+    ax.set(ylim=(depth, 0.4), yticks=[])
+    ax.spines["left"].set_visible(False)
+    for text, height in zip(texts, heights, strict=True):
+        ax.axhline(height, color=PALE, linewidth=0.6, zorder=0.6)
+        place = {"transform": ax.get_yaxis_transform(), "va": "bottom", "in_layout": False}
+        ax.text(0, height - 0.42, text, size=SMALL, **place)  # type: ignore[arg-type]
+    return ax, heights
+
+
 def legend_above(ax: Axes, columns: int = 2) -> None:
     """A legend where it can cover no data."""
     ax.legend(
@@ -83,6 +109,6 @@ def plain_log_ticks(axis: Axis) -> None:
     """Label a log axis 0.01, 1, 1,000, not with powers. Call it once the data are drawn."""
     low, high = sorted(axis.get_view_interval())
     subs = (1.0,) if high > 60 * low else (1.0, 2.0, 5.0)
-    axis.set_major_locator(LogLocator(subs=subs, numticks=6))
+    axis.set_major_locator(LogLocator(subs=subs, numticks=6) if high > 6 * low else MaxNLocator(4))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.6g}".replace("e-0", "e-")))

@@ -1,0 +1,184 @@
+"""What a check finds about rows, the whole network and arcs, in sentences that need no manual."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+import pandas as pd
+
+from robustbn.analysis.check_result import Check
+from robustbn.network.layout import row_name
+from robustbn.report.numbers import plural, rounded, significant, upper_bound, whole, with_error
+from robustbn.report.query_lines import QueryLines, lines_of
+from robustbn.report.sentences import joined, spaced
+from robustbn.robustness.neighbourhood import NAME
+
+_REASONS = {
+    "no cases": "no case has these parent states",
+    "hidden by gaps": "the node is never seen with these parent states",
+    "boundary": "a probability may be near 0",
+    "few cases": "few cases",
+    "fixed": "held fixed",
+}
+_OBSTACLES = {
+    "tails": "its tails are heavier than the fitted prior's",
+    "boundary": "some probabilities may be near 0",
+    "dimension": "the cases are too few for so many parameters",
+    "c": "the Bayes factor between the priors has no reliable estimate",
+}
+_FAR = 0.5
+
+
+def ranked_rows(check: Check) -> pd.DataFrame:
+    """The rows that are not fixed, the most sensitive first, with a `name` and whether the bound is `rough`."""
+    rows, near = check.tables["rows"], scope_lines(check, "row").query("against == @NAME")
+    rough = near.set_index(["node", "parents"])["note"].str.contains("rough|raised")
+    rows = rows[rows["reason"] != "fixed"]
+    keys = list(zip(rows["node"], rows["parents"], strict=True))
+    rows = rows.assign(name=[spaced(row_name(*key)) for key in keys], rough=[rough[key] for key in keys])
+    return rows.sort_values(["witness", "envelope"], ascending=False, kind="stable")
+
+
+def scope_lines(check: Check, scope: str) -> pd.DataFrame:
+    distances = check.tables["distances"]
+    return distances[distances["scope"] == scope]
+
+
+def scope_name(line: Any) -> str:
+    return "the whole network" if line.scope == "network" else spaced(row_name(line.node, line.parents))
+
+
+def measured(line: Any) -> str:
+    return with_error(line.measured, line.mcse) + " (unreliable)" * (not line.reliable)
+
+
+def row_reason(row: Any) -> str:
+    """Why a row is sensitive, and what more cases would do."""
+    return "; ".join(filter(None, (_REASONS.get(row.reason, row.reason), row.outlook)))
+
+
+def row_sentence(row: Any) -> str:
+    found = rounded(row.witness, row.mcse) + " (unreliable)" * (not row.reliable)
+    limit = (
+        f"at most {'about ' * bool(row.rough)}{upper_bound(row.envelope)}" if row.envelope < 1 else "no bound"
+    )
+    count = "" if pd.isna(row.count) else f"; {plural(int(row.count), 'case')}"
+    reason = row_reason(row)
+    return f"{found} found, {limit}{count}{'; ' * bool(reason)}{reason}."
+
+
+def rows_overview(check: Check, rows: pd.DataFrame) -> str:
+    tolerance = check.options.tolerance
+    above, within = (rows["witness"] > tolerance).sum(), (rows["envelope"] <= tolerance).sum()
+    if within == len(rows):
+        return f"No nearby prior on any one row can reach the tolerance of {tolerance:g}."
+    rest = len(rows) - above - within
+    parts = [
+        f"{above:,} can pass the tolerance of {tolerance:g}"
+        if above
+        else f"none was found to pass the tolerance of {tolerance:g}",
+        *[f"{within:,} cannot"] * bool(within),
+        *[f"{rest:,} may"] * bool(rest),
+    ]
+    return f"Of {plural(len(rows), 'row')}, {joined(parts)}."
+
+
+def network_sentences(check: Check) -> list[str]:
+    lines = scope_lines(check, "network")
+    sentences = [f"With every row's prior changed, {_distances(lines)}."]
+    if (lines["measured"] > _FAR).any() and len(check.fit.space.rows) > 1:
+        sentences.append(
+            f"This gathers the changes in all {len(check.fit.space.rows):,} rows, so it can be large "
+            "while any one answer barely moves."
+        )
+    for name, own in scope_lines(check, "custom").groupby("node", sort=False):
+        sentences.append(f"With only the prior of {spaced(name)} changed, {_distances(own)}.")
+    return sentences
+
+
+def _distances(lines: pd.DataFrame) -> str:
+    parts = []
+    for line in lines.itertuples():
+        if line.against != NAME:
+            parts.append(f"{measured(line)} under {line.against}")
+        else:
+            about = "about " * bool(re.search("rough|raised", line.note))
+            limit = f" (none can pass {about}{upper_bound(line.envelope)})" * (line.envelope < 1)
+            parts.append(f"{measured(line)} under the worst nearby prior found{limit}")
+    return f"the distance is {joined(parts)}"
+
+
+def obstacle(line: Any, bound: str = "theorem1") -> str:
+    """Why one bound of a line of distances.csv says nothing."""
+    found = re.search(rf"(?:^|\. )[\w, ]*{bound}[\w, ]*: (\w+)", line.note)
+    if "log density" in line.note:
+        return "its tails are unknown"
+    why = _OBSTACLES.get(found[1] if found else "", "its conditions do not hold")
+    mend = re.search(r"a logistic-t fit[^()]*would mend that", line.note)
+    return f"{why} ({mend[0]})" if mend and found and found[1] == "tails" else why
+
+
+def tightest(check: Check) -> Any | None:
+    """The line of the widest kind of scope on which Theorem 1 says something, and there says most."""
+    for scope in ("network", "custom", "node", "row"):
+        lines = scope_lines(check, scope).query("0 < theorem1 < 1")
+        if len(lines):
+            return next(lines.nsmallest(1, "theorem1").itertuples())
+    return None
+
+
+def theorem_sentences(check: Check) -> list[str]:
+    """What Theorem 1 says of the network, or why it says nothing, and where it does speak."""
+    subject = "Smith and Daneshkhah's Theorem 1, which needs only posterior means and variances,"
+    lines = list(scope_lines(check, "network").query("against != @NAME").itertuples())
+    if not lines:
+        return [f"{subject} needs a named alternative prior, and there was none."]
+    bounds = [f"{upper_bound(line.theorem1)} under {line.against}" for line in lines if line.theorem1 < 1]
+    silent = defaultdict(list)
+    for line in lines:
+        if line.theorem1 >= 1:
+            silent[obstacle(line)].append(line.against)
+    whys = "; nor ".join(f"under {joined(names, 'or')}, as {why}" for why, names in silent.items())
+    if bounds:
+        return [f"{subject} bounds it by {joined(bounds)}.", *[f"It says nothing {whys}."] * bool(whys)]
+    sentences = [f"{subject} says nothing of the network {whys}."]
+    if (best := tightest(check)) is not None:
+        sentences.append(
+            f"It does bound the distance for the prior of {scope_name(best)} alone, by "
+            f"{upper_bound(best.theorem1)} under {best.against} (measured: {measured(best)})."
+        )
+    return sentences
+
+
+def arc_sentences(check: Check, arrow: str = "->") -> list[str]:
+    arcs = check.tables.get("arcs")
+    if arcs is None:
+        return []
+
+    def name(line: Any) -> str:
+        return f"{line.parent} {arrow} {line.child}"
+
+    sentences = []
+    for position in range(min(len(check.answers), 2)):
+        query = QueryLines.of(check, position)
+        subject = query.name if len(check.answers) > 1 else "the answer"
+        own = lines_of(check, "arcs", query.answer.query.text)
+        moving = own[own["change"].abs() > 0]
+        if len(moving):
+            top = next(moving.itertuples())
+            sentences.append(
+                f"Removing {name(top)} changes {subject} most, from {query.mean(top.original)} to "
+                f"{query.mean(top.removed)}."
+            )
+        elif own["change"].notna().all():
+            sentences.append(f"No single arc's removal changes {subject}.")
+    costs = list(arcs.drop_duplicates(["parent", "child"]).dropna(subset="kl").sort_values("kl").itertuples())
+    ends = [f"{name(line)} ({significant(line.kl)} bits)" for line in costs[:1] + costs[-1:]]
+    if len(costs) > 1:
+        sentences.append(
+            f"Of {whole(len(costs))} arcs, the network would lose most information without {ends[1]}, "
+            f"and least without {ends[0]}."
+        )
+    elif costs:
+        sentences.append(f"The network would lose information without {ends[0]}.")
+    return sentences

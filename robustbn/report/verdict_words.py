@@ -1,0 +1,112 @@
+"""The verdict and each query's findings, in sentences that the terminal and the page share."""
+
+import math
+
+import numpy as np
+
+from robustbn.analysis.check_result import Check
+from robustbn.report.numbers import plural, rounded, significant, with_error
+from robustbn.report.query_lines import QueryLines
+from robustbn.report.sentences import gap_assumption, joined, spaced
+from robustbn.robustness.neighbourhood import NAME, Neighbourhood
+from robustbn.robustness.tipping import TippingPoint
+from robustbn.robustness.verdict import Finding
+
+
+def headline(check: Check) -> str:
+    """What the verdict means here, in a sentence or two."""
+    verdict, findings = check.verdict, check.verdict.findings
+    limit = f"{verdict.threshold:g} posterior standard deviations (sd)"
+    if verdict.label == "undetermined":
+        reason = next(finding.reason for finding in findings if finding.reason)
+        return f"This run cannot tell whether another prior would change the result: {reason}."
+    if verdict.basis == "cells":
+        cells = plural(len(check.fit.space.cells), "probability", "probabilities")
+        if verdict.label == "robust":
+            return f"No prior that was tried moves any of the network's {cells} by more than {limit}."
+        return f"Another prior moves {findings[0].past:,} of the network's {cells} by more than {limit}."
+    if verdict.label == "robust":
+        subject = "the answer" if len(findings) == 1 else f"any of the {len(findings)} answers"
+        return f"No prior that was tried moves {subject} by more than {limit}."
+    moved = sum(finding.label == "sensitive" for finding in findings)
+    subject = "the answer" if len(findings) == 1 else f"{moved} of the {len(findings)} answers"
+    return f"Another prior moves {subject} by more than {limit}."
+
+
+def nearby_priors(check: Check) -> str:
+    """The neighbourhood, as a phrase that follows "priors"."""
+    delta = Neighbourhood.of(check.fit, check.options.width).delta[check.fit.space.cells]
+    if len(delta) and np.ptp(delta) == 0:
+        return f"within {delta[0]:.3g} pseudo-count{'s' * int(delta[0] != 1)} per cell of the fitted prior"
+    return "whose pseudo-counts differ from the fitted prior's by at most half"
+
+
+def priors_tried(check: Check) -> str:
+    search = [f"a search of nearby priors (those {nearby_priors(check)})"] * bool(check.answers)
+    return joined([*check.alternatives, *search]) or "none"
+
+
+def conditions(check: Check) -> str:
+    """What was tried, and all that the verdict takes for granted."""
+    assumption = gap_assumption(check.fit)
+    text = f"The priors tried: {priors_tried(check)}. The verdict holds for these priors and this graph"
+    text += f", and assumes that {assumption}." if assumption else "."
+    if check.fit.cases and check.fit.cases.hidden:
+        text += " Figures for a hidden node hold for one labelling of its states."
+    return text
+
+
+def largest_move(finding: Finding, name_cell: bool = False) -> str:
+    move = finding.worst
+    if move is None or not math.isfinite(move.shift):
+        return ""
+    if move.shift == 0:
+        return "Nothing moves under any prior that was tried."
+    subject = f", of P({spaced(move.subject)})," if name_cell else ""
+    prior = "a nearby prior" if move.against == NAME else move.against
+    size = f"{with_error(abs(move.shift), move.mcse)} sd {'up' if move.shift > 0 else 'down'}"
+    return f"The largest shift{subject} is {size}, under {prior}{' (unreliable)' * bool(move.doubt)}."
+
+
+def estimate(lines: QueryLines) -> str:
+    """`0.8811 (95% interval 0.866 to 0.896)`."""
+    return f"{lines.mean(lines.fitted.mean)} (95% interval {lines.ends(lines.fitted)})"
+
+
+def query_sentences(lines: QueryLines, finding: Finding) -> list[str]:
+    """How far one query moves."""
+    sentences = [largest_move(finding)]
+    if finding.reason:
+        sentences.append(f"No verdict, because {finding.reason}.")
+    if lines.attained and lines.attained[0] < lines.attained[1]:
+        sentences.append(f"Nearby priors were found that take the mean from {lines.means(*lines.attained)}")
+        if lines.guaranteed:
+            sentences[-1] += f", and none can take it outside {lines.guarantee()}."
+        else:
+            sentences[-1] += "; no outer limit can be given, so others may go further."
+        null = lines.answer.query.null
+        if null is not None and lines.attained[0] < null < lines.attained[1]:
+            sentences.append("So the prior decides the direction of the effect.")
+    return list(filter(None, sentences))
+
+
+def complete_case_sentence(lines: QueryLines) -> str:
+    complete = lines.answer.complete_case
+    if complete is None:
+        return ""
+    return (
+        f"The {plural(complete.cases, 'complete case')} alone would give "
+        f"{rounded(complete.mean, complete.mcse)} ({lines.ends(complete)})."
+    )
+
+
+def tipping_sentence(point: TippingPoint) -> str:
+    leaves = [significant(ratio) for ratio in (point.leaves_above, point.leaves_below) if ratio]
+    times = joined(leaves, "or") or f"from {point.least:.2g} to {point.most:g}"
+    text = (
+        f"The mean {'leaves' if leaves else 'stays in'} its 95% interval if {point.node} is {times} times "
+        f"as likely to be missing when it is {point.state} as otherwise."
+    )
+    if signs := [significant(ratio) for ratio in (point.sign_above, point.sign_below) if ratio]:
+        text += f" The effect changes direction at {joined(signs, 'or')} times."
+    return text
