@@ -6,9 +6,14 @@ from typing import TYPE_CHECKING, Any
 from robustbn.version import __version__
 
 if TYPE_CHECKING:
+    from robustbn.api.arcs import ArcsResult, analyse_arcs
+    from robustbn.api.bound import RoughnessResult, bound
     from robustbn.api.check import CheckResult, check
     from robustbn.api.inputs import read_network
     from robustbn.api.posterior import Posterior, build_model, fit
+    from robustbn.api.simulate import simulate
+    from robustbn.api.sparsity import SparsityResult, sparsity
+    from robustbn.api.study import StudyResult, study
     from robustbn.errors import InputError, RobustbnWarning
     from robustbn.limits import Limits
     from robustbn.model.step import GibbsStep
@@ -17,6 +22,7 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that `robustbn --help` loads no numerical library.
 _HOMES = {
+    "ArcsResult": "api.arcs",
     "CheckResult": "api.check",
     "GibbsStep": "model.step",
     "InputError": "errors",
@@ -25,13 +31,22 @@ _HOMES = {
     "Network": "network.graph",
     "Posterior": "api.posterior",
     "RobustbnWarning": "errors",
+    "RoughnessResult": "api.bound",
+    "SparsityResult": "api.sparsity",
+    "StudyResult": "api.study",
+    "analyse_arcs": "api.arcs",
+    "bound": "api.bound",
     "build_model": "api.posterior",
     "check": "api.check",
     "fit": "api.posterior",
     "read_network": "api.inputs",
+    "simulate": "api.simulate",
+    "sparsity": "api.sparsity",
+    "study": "api.study",
 }
 
 __all__ = [
+    "ArcsResult",
     "CheckResult",
     "GibbsStep",
     "InputError",
@@ -40,11 +55,19 @@ __all__ = [
     "Network",
     "Posterior",
     "RobustbnWarning",
+    "RoughnessResult",
+    "SparsityResult",
+    "StudyResult",
     "__version__",
+    "analyse_arcs",
+    "bound",
     "build_model",
     "check",
     "fit",
     "read_network",
+    "simulate",
+    "sparsity",
+    "study",
 ]
 
 

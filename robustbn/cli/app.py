@@ -12,6 +12,11 @@ from robustbn.version import __version__
 COMMANDS = [
     "check",
     "fit",
+    "bound",
+    "arcs",
+    "sparsity",
+    "study",
+    "simulate",
 ]
 
 app = typer.Typer(

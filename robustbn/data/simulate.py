@@ -10,8 +10,8 @@ import pandas as pd
 from robustbn.arrays import Floats, Ints
 from robustbn.data.cases import MISSING, codes_to_frame
 from robustbn.errors import InputError, LimitError, listing, suggestion
+from robustbn.network.gaps import gap_nodes
 from robustbn.network.graph import Network
-from robustbn.network.names import gap_subject
 
 MECHANISMS = ("mcar", "mar", "mnar")
 MOST_CELLS = 500_000_000
@@ -72,7 +72,7 @@ class Simulator:
         _check_mechanism(missing, mechanism, strength)
         hidden = tuple(dict.fromkeys(network.find_node(name) for name in hidden))
         observed = tuple(dict.fromkeys(network.find_node(name) for name in observed))
-        modelled = _gap_nodes(network)
+        modelled = gap_nodes(network)
         columns = tuple(node for node in network.nodes if node not in hidden and node not in modelled)
         if not columns:
             raise InputError("Every node is hidden, so the cases would be empty.")
@@ -85,6 +85,12 @@ class Simulator:
             raise InputError(f"The network makes its own gaps ({listing(modelled)}), so missing must be 0.")
         rules = _rules(network, columns, observed, missing, mechanism, strength) if missing else ()
         return cls(network, rules, hidden, columns)
+
+    @property
+    def causes(self) -> dict[str, str]:
+        """The node on which each column's gaps depend, unless they depend on none."""
+        by_rule = {rule.node: rule.cause for rule in self.rules if rule.first != rule.rest}
+        return by_rule | {subject: gap for gap, subject in gap_nodes(self.network).items()}
 
     def draw(self, n: int, seed: int = 1) -> Simulated:
         """The same seed gives the same values under every mechanism: only the gaps differ."""
@@ -100,10 +106,9 @@ class Simulator:
         for rule in self.rules:
             chance = np.where(values[network.index[rule.cause]] == 0, rule.first, rule.rest)
             codes[network.index[rule.node], for_gaps.random(n) < chance] = MISSING
-        for gap, subject in _gap_nodes(network).items():
-            codes[network.index[subject], values[network.index[gap]] == network.find_state(gap, "yes")] = (
-                MISSING
-            )
+        for gap, subject in gap_nodes(network).items():
+            lost = values[network.index[gap]] == network.find_state(gap, "yes")
+            codes[network.index[subject], lost] = MISSING
         codes[[network.index[node] for node in self.hidden]] = MISSING
         return Simulated(network, codes.T, self.columns)
 
@@ -126,7 +131,7 @@ def check_cases(network: Network, n: int) -> None:
         raise InputError(f"The number of cases must be at least 1, not {n}.")
     if n * len(network.nodes) > MOST_CELLS:
         raise LimitError(
-            f"{n:,} cases of {len(network.nodes):,} nodes are past the limit of {MOST_CELLS:,} simulated cells."
+            f"{n:,} cases of {len(network.nodes):,} nodes are past the limit of {MOST_CELLS:,} cells."
         )
 
 
@@ -139,12 +144,6 @@ def _check_mechanism(missing: float, mechanism: str, strength: float) -> None:
         raise InputError(f"Unknown mechanism {mechanism!r}: choose from {listing(MECHANISMS)}.{hint}")
     if not 0 < strength < math.inf:
         raise InputError(f"strength is an odds ratio, so it must be positive and finite: not {strength:g}.")
-
-
-def _gap_nodes(network: Network) -> dict[str, str]:
-    """Each `missing(X)` node, with its X."""
-    subjects = {node: gap_subject(node) for node in network.nodes}
-    return {node: subject for node, subject in subjects.items() if subject and subject in network.index}
 
 
 def _rules(

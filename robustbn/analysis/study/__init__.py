@@ -1,0 +1,1 @@
+"""Monte Carlo studies: from a design, through its replicates, to estimates with their errors."""

@@ -1,0 +1,28 @@
+"""Small studies, run in the test's own process."""
+
+from robustbn.analysis.study.design import read_design
+from robustbn.analysis.study.plan import Plan
+from robustbn.analysis.study.replicate import run_task
+from robustbn.analysis.study.run import run_study
+from robustbn.data.examples import MODELS
+from robustbn.limits import DEFAULT_LIMITS
+
+INTERIOR = MODELS / "studies" / "interior.bif"
+SMALL = {"network": INTERIOR, "cases": [50, 500], "against": "jeffreys", "replicates": 2, "draws": 400}
+
+
+def plan_of(limits=DEFAULT_LIMITS, **keys):
+    return Plan(read_design(None, {**SMALL, **keys}), limits)
+
+
+def run(plan, folder=None, log=None, order=list, work=run_task):
+    """`log` collects the tasks that were run."""
+
+    def execute(tasks):
+        for task in order(list(tasks)):
+            if log is not None:
+                log.append(task)
+            yield task, work(task)
+
+    with run_study(plan, folder, execute) as study:
+        return study
