@@ -57,11 +57,11 @@ def as_fraction(kind: Kind, terms: Sequence[Fraction], simplices: Simplices) -> 
     p1, p2 = (simplices.arc_sums(top * simplices.uniform)[spread] for top in (n1, n2))
     usable = [_equal(n2, p2 * m2, simplices), _equal(n1, p1 * m1, simplices), _equal(m1, m2, simplices)]
     if kind == "difference":
-        options = [(n1 - p2 * m1, m1), (p1 * m2 - n2, m2), (_less(n1, n2), m1)]
+        options = [(n1 - p2 * m1, m1), (p1 * m2 - n2, m2), (less(n1, n2), m1)]
     elif kind == "ratio":
         options = [(n1, p2 * m1), (p1 * m2, n2), (n1, n2)]
     else:
-        options = [(n1 * (1 - p2), _less(m1, n1) * p2), (p1 * _less(m2, n2), (1 - p1) * n2), (m1, m1)]
+        options = [(n1 * (1 - p2), less(m1, n1) * p2), (p1 * less(m2, n2), (1 - p1) * n2), (m1, m1)]
         usable[2] &= _equal(n1, n2, simplices)
     cases = [case[spread] for case in usable]
     top, bottom = (np.select(cases, side, 1.0) for side in zip(*options, strict=True))
@@ -79,5 +79,6 @@ def _equal(first: Floats, second: Floats, simplices: Simplices) -> Mask:
     return np.asarray(gap <= _EQUAL * simplices.arc_sums(first * simplices.uniform))
 
 
-def _less(whole: Floats, part: Floats) -> Floats:
-    return np.where(abs(whole - part) <= ROUNDING * whole, 0.0, whole - part)
+def less(whole: Floats, part: Floats) -> Floats:
+    """A difference that is exactly 0 where only rounding parts the two."""
+    return np.where(abs(whole - part) <= ROUNDING * abs(whole), 0.0, whole - part)

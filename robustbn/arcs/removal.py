@@ -15,30 +15,34 @@ from robustbn.arcs.function import Parameters, SensitivityFunction
 from robustbn.arcs.ranking import original_value
 from robustbn.arcs.slopes import MOST_JOINT_STATES, Slopes, target_states
 from robustbn.arrays import Floats
-from robustbn.errors import InputError, listing, suggestion
+from robustbn.errors import InputError, listing
 from robustbn.limits import DEFAULT_LIMITS, Limits
 from robustbn.network.graph import Network
 from robustbn.network.layout import cell_name
 from robustbn.network.names import write_assignments
 from robustbn.network.query import Conditional, Event, Query
 
-SETTINGS = ("marginal", "conditional", "ccd", "optimal")
-
 
 class Removal:
     """The removal of the arc from one parent, or from several at once, into a child.
 
     A setting is the child's new table, of (rows, states), with the other parents' states in C order.
+    If the network was itself simplified from a `reference`, original values and modes are that one's.
     """
 
     def __init__(
-        self, network: Network, parents: str | Sequence[str], child: str, limits: Limits = DEFAULT_LIMITS
+        self,
+        network: Network,
+        parents: str | Sequence[str],
+        child: str,
+        limits: Limits = DEFAULT_LIMITS,
+        reference: Network | None = None,
     ) -> None:
         self.network, self.child, self.limits = network, child, limits
         self.parents = (parents,) if isinstance(parents, str) else tuple(parents)
         self.others = tuple(parent for parent in network.parents[child] if parent not in self.parents)
         self.name = f"{', '.join(self.parents)} -> {child}"
-        self._theta = network.theta
+        self._reference, self._theta = reference or network, network.theta
         self._old = self._arranged(self._theta)
 
     def _arranged(self, values: Floats) -> Floats:
@@ -69,24 +73,19 @@ class Removal:
         return Parameters(names, _normalised(joint.sum(axis=0), self._old.mean(axis=0)))
 
     def function(self, query: Query) -> SensitivityFunction:
-        original = original_value(self.network, query, self.limits)
+        original = original_value(self._reference, query, self.limits)
         terms = [Fraction(*self._slopes([term.target], term.evidence)[1].sum(axis=1)) for term in query.terms]
         return SensitivityFunction(query, self.name, original, self.parameters, tuple(terms))
 
-    def setting(self, name: str, evidence: Event = ()) -> Floats:
-        """One of `SETTINGS`. A row that it leaves undefined is the marginal one."""
-        if name not in SETTINGS:
-            hint = suggestion(name, SETTINGS)
-            raise InputError(f"Unknown setting {name!r}.{hint} The settings are {listing(SETTINGS)}.")
-        marginal = self.parameters.default
-        if name == "marginal":
-            return marginal
-        if name == "optimal":
-            return self.joint_divergence(evidence).minimiser
+    def conditional(self, evidence: Event) -> Floats:
+        """P(b | z, e), and the marginal setting in a row that the evidence rules out."""
         joint = self._slopes([], evidence)[1][0] * self._old
-        if name == "conditional":
-            return _normalised(joint.sum(axis=0), marginal)
-        return _normalised(np.tensordot(joint.sum(axis=(1, 2)), self._old, 1), marginal)
+        return _normalised(joint.sum(axis=0), self.parameters.default)
+
+    def ccd(self, evidence: Event) -> Floats:
+        """Σ θ(b | a, z)·P(a | e): the setting of Choi, Chan and Darwiche (2005)."""
+        joint = self._slopes([], evidence)[1][0] * self._old
+        return _normalised(np.tensordot(joint.sum(axis=(1, 2)), self._old, 1), self.parameters.default)
 
     def joint_divergence(self, evidence: Event = ()) -> JointDivergence:
         """The KL between the joint distributions of all nodes, given the evidence."""
@@ -111,6 +110,9 @@ class Removal:
             raise InputError(f"The contrast {query.text!r} has no most likely state.")
         states = self._states(query.terms[0])
         values, slopes = self._slopes(states, query.terms[0].evidence)
+        if self._reference is not self.network:
+            before = Slopes(self._reference, states, query.terms[0].evidence, (), self.limits)
+            values = before.at(self._reference.theta)[0]
         mode = programme.only_mode(values[:-1])
         if mode is None:
             raise InputError(f"In the query {query.text!r}, two states tie for the most likely.")

@@ -1,0 +1,51 @@
+"""One-way sensitivity functions, with proportional covariation."""
+
+import numpy as np
+
+from robustbn.arcs.fraction import Fraction
+from robustbn.arcs.function import Parameters, SensitivityFunction, other_shares
+from robustbn.arcs.ranking import original_value
+from robustbn.arcs.slopes import Slopes
+from robustbn.errors import InputError, listing
+from robustbn.limits import DEFAULT_LIMITS, Limits
+from robustbn.network.graph import Network
+from robustbn.network.query import Query, parse_query
+
+
+def find_cell(network: Network, text: str) -> int:
+    """The position in the layout of the cell typed as `B=b1 | A=a1`."""
+    try:
+        query = parse_query(text, network)
+    except InputError as error:
+        raise InputError(str(error).replace("In the query", "In the cell", 1)) from None
+    term = query.terms[0]
+    if query.kind != "probability" or len(term.target) != 1:
+        raise InputError(f"{text!r} is not a cell. Write one as 'B=b1 | A=a1', with all the parents of B.")
+    (node, state), given = term.target[0], dict(term.evidence)
+    parents = network.parents[node]
+    if given.keys() != set(parents):
+        raise InputError(
+            f"The cell {text!r} must give just the parents of {node}: {listing(parents) or 'none'}."
+        )
+    if len(network.states[node]) == 1:
+        raise InputError(f"The cell {text!r} cannot vary, because {node} has one state.")
+    place = np.ravel_multi_index([*(given[parent] for parent in parents), state], network.shape(node))
+    return int(network.layout.cells(node).start + place)
+
+
+def one_way(
+    network: Network, cell: int, query: Query, limits: Limits = DEFAULT_LIMITS
+) -> SensitivityFunction:
+    """The query as a function of one cell, x. The rest of its row shares 1 − x in its present proportions."""
+    layout, theta = network.layout, network.theta
+    original = original_value(network, query, limits)
+    row = layout.cell_row[cell]
+    node, (first, last) = network.nodes[layout.row_node[row]], layout.row_start[row : row + 2]
+    ends = np.tile(theta, (2, 1))
+    ends[:, first:last] = [np.arange(first, last) == cell, other_shares(theta[first:last], cell - first)]
+    # A probability is linear in x, so its values at x = 1 and x = 0 are its coefficients on (x, 1 − x).
+    values = [Slopes.of_term(network, term, [node], limits).at(ends)[0] for term in query.terms]
+    name = f"P({layout.cell_names[cell]})"
+    parameters = Parameters((name, f"1 - {name}"), np.array([[theta[cell], 1 - theta[cell]]]))
+    terms = tuple(Fraction(top[None], bottom[None]) for top, bottom in values)
+    return SensitivityFunction(query, name, original, parameters, terms)
