@@ -137,8 +137,9 @@ def _warnings(
                 yield f"The attained range of {query.text!r} is unreliable: {doubt}."
         if named := [node for node in query.nodes if node in hidden]:
             yield (
-                f"The query {query.text!r} names a state of the hidden {listing(named)}. The data cannot say which "
-                "state is which, so its figures hold for the labelling in parameters.csv: check that it is yours."
+                f"The query {query.text!r} names a state of the hidden {listing(named)}. The data cannot say "
+                "which state is which, so its figures hold for the labelling in parameters.csv."
             )
     if "tipping" in tables and (unsure := tables["tipping"].query("note != ''")["ratio"].unique()).size:
-        yield f"The refits of --tipping have not converged at the ratios {listing(f'{r:.3g}' for r in unsure)}."
+        ratios = listing(f"{ratio:.3g}" for ratio in unsure)
+        yield f"The refits of --tipping have not converged at the ratios {ratios}."

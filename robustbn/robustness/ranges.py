@@ -1,4 +1,4 @@
-"""The range of a query's posterior mean over the neighbourhood: attained from within, guaranteed from without."""
+"""A query's posterior mean over the neighbourhood: the attained range, and the guaranteed one around it."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -75,7 +75,7 @@ class Search:
 
     @staticmethod
     def _for_weights(slopes: Slopes) -> Floats:
-        """Every tilted cell adds noise to the weights, so leave out the slopes that are within their error."""
+        """Every tilted cell adds noise to the weights, so leave out slopes within their error."""
         return np.where(abs(slopes.likely) > slopes.error, slopes.likely, 0.0)
 
     @property
@@ -94,7 +94,7 @@ class Search:
         return halves
 
     def _reweighted(self, direction: int) -> End:
-        """Choose a tilt on each half of the draws, and measure it on the other. The mean of two is attained too."""
+        """Choose a tilt on each half of the draws and measure it on the other. Their mean is attained too."""
         baseline, found, log_weights = self.baseline, [], []
         rng = np.random.default_rng(
             baseline.fit.sampling.seeds("range", baseline.circuit.query.text, direction)

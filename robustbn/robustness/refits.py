@@ -8,7 +8,6 @@ import numpy as np
 from robustbn.arrays import Floats
 from robustbn.circuit.queries import QueryCircuit
 from robustbn.posterior.fit import Fit
-from robustbn.posterior.labels import aligner
 from robustbn.posterior.runner import refit
 from robustbn.priors.prior import Prior
 from robustbn.robustness.steady import Sampled
@@ -36,28 +35,19 @@ def refit_queries(fit: Fit, prior: Prior, circuits: Sequence[QueryCircuit]) -> Q
         draws=replace(fit.draws, log_theta=fit.log_theta[:, -kept:], completed=None),
         sampling=replace(fit.sampling, draws=max(kept, 20)),
     )
-    found = _evaluated(fit, refit(brief, prior), circuits)
+    found = _evaluated(refit(brief, prior), circuits)
     if found.converged or (kept == draws and fit.sampling.draws is not None):
         return found
-    return _evaluated(fit, refit(fit, prior), circuits)
+    return _evaluated(refit(fit, prior), circuits)
 
 
-def _evaluated(fit: Fit, other: Fit, circuits: Sequence[QueryCircuit]) -> QueryRefit:
+def _evaluated(other: Fit, circuits: Sequence[QueryCircuit]) -> QueryRefit:
     sampled = Sampled.of(other)
-    if fit.problem is not None and fit.problem.cases.hidden and _prior_differs(fit, other):
-        # A tilt breaks the symmetry of the labels, but too weakly to keep a chain from swapping them.
-        aligned = aligner(fit.problem, fit.prior, fit.mean)(other.draws).log_theta
-        if not np.array_equal(aligned, other.log_theta):
-            sampled = Sampled(other.prior, aligned)
     values = [circuit.values(sampled.log_theta) for circuit in circuits]
-    return QueryRefit(sampled, values, all(map(has_converged, values)) and not other.draws.divergences)
+    return QueryRefit(sampled, values, all(map(_has_converged, values)) and not other.draws.divergences)
 
 
-def _prior_differs(fit: Fit, other: Fit) -> bool:
-    return bool(fit.prior.differing_rows(other.prior).any())
-
-
-def has_converged(values: Floats) -> bool:
+def _has_converged(values: Floats) -> bool:
     """Whether draws of one quantity, of (chains, draws), give its mean. A constant's do."""
     from arviz_stats.base import array_stats
 

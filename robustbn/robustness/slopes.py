@@ -46,7 +46,7 @@ class Slopes:
 
 
 def margin_among(figures: int) -> float:
-    """The Monte Carlo errors that the largest of this many figures passes as rarely as one figure passes 2."""
+    """The Monte Carlo errors that the largest of so many figures passes as rarely as one passes 2."""
     degrees = len(batch_means(np.zeros((1, 1000)))) - 1
     return float(stats.t.isf(stats.t.sf(2, degrees) / max(figures, 1), degrees))
 
@@ -112,9 +112,9 @@ def driver_table(fit: Fit, query: str, slopes: Slopes, delta: Floats, sd: float)
     """The lines of drivers.csv for one query: the rows with the largest Σδ_j·|slope|, in sds."""
     layout = fit.space.layout
     effect, error = (layout.row_sums(delta * abs(each)) / sd for each in (slopes.sure, slopes.error))
-    clear = effect > error
-    share = effect / (effect[clear].sum() or 1.0)
+    share = effect / (effect.sum() or 1.0)
+    shown = share >= np.where(effect > error, _LEAST_SHARE, 10 * _LEAST_SHARE)
     count = layout.row_sums(fit.problem.family_counts).astype(int) if fit.problem else np.nan
     table = layout.row_labels.assign(count=count, effect=effect, mcse=error, share=share)
     table.insert(0, "query", query)
-    return table[clear & (share >= _LEAST_SHARE)].sort_values("effect", ascending=False, kind="stable")
+    return table[shown].sort_values("effect", ascending=False, kind="stable")

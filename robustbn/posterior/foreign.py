@@ -1,0 +1,204 @@
+"""Reading draws and summaries that other programs made: ArviZ, JAGS and Stan."""
+
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from robustbn.errors import InputError, listing, suggestion
+from robustbn.files import PathLike
+
+Variables = dict[str, xr.DataArray]
+"""Draws by name. Each has the dimensions `chain` and `draw` first."""
+
+FEWEST_DRAWS = 20
+
+_CHAIN_COLUMNS = ("chain", ".chain", "chain__", "chains")
+_COUNTERS = (*_CHAIN_COLUMNS, "draw", ".draw", "iter", "iteration", ".iteration", "deviance", "")
+_SD_COLUMNS = ("sd", "stddev", "std")
+# p[1,2] in JAGS and rstan; p.1.2 in CmdStan; p.1.2. once R has made a name of it.
+_BRACKETED = re.compile(r"([^\[]+)\[(.+)\]")
+_DOTTED = re.compile(r"(.+?)((?:\.\d+)+)\.?")
+
+
+def read_files(paths: Sequence[PathLike], encoding: str = "utf-8") -> Variables | pd.DataFrame:
+    """Draws from NetCDF or CSV files, of one or more chains each; or a summary from one CSV file."""
+    for path in paths:
+        if not Path(path).is_file():
+            raise InputError(f"There is no file {path}.")
+    parts = [
+        _read_netcdf(path) if h5py.is_hdf5(path) else from_frame(_read_csv(path, encoding)) for path in paths
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    if any(isinstance(part, pd.DataFrame) for part in parts):
+        raise InputError("Several files are read as chains of draws, but one of these is a summary.")
+    if len({tuple((name, each.shape[1:]) for name, each in part.items()) for part in parts}) > 1:
+        raise InputError(
+            "Several files are read as chains, so they need the same variables and as many draws."
+        )
+    joined = {
+        name: [part[name].drop_vars(["chain", "draw"], errors="ignore") for part in parts]
+        for name in parts[0]
+    }
+    return {name: xr.concat(chains, "chain", join="override") for name, chains in joined.items()}
+
+
+def _read_netcdf(path: PathLike) -> Variables:
+    try:
+        with xr.open_datatree(path, engine="h5netcdf") as tree:
+            return from_xarray(tree)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read draws from {path}: {error}") from error
+
+
+def from_xarray(source: object) -> Variables:
+    """From ArviZ's InferenceData or DataTree, or from its `posterior` group."""
+    group = getattr(source, "posterior", source)
+    if not hasattr(group, "data_vars"):
+        raise InputError(f"Cannot take draws from a {type(source).__name__}: it has no posterior group.")
+    found = {
+        str(name): values.transpose("chain", "draw", ...).load()
+        for name, values in group.data_vars.items()
+        if {"chain", "draw"} <= set(values.dims) and values.dtype.kind in "fiub"
+    }
+    if not found:
+        raise InputError("It has no posterior group with variables by chain and draw, as ArviZ writes them.")
+    return found
+
+
+def _read_csv(path: PathLike, encoding: str) -> pd.DataFrame:
+    try:
+        lines = Path(path).read_text(encoding).removeprefix("\ufeff").splitlines()
+    except (UnicodeError, LookupError, OSError) as error:
+        raise InputError(
+            f"Cannot read {path} as a NetCDF-4 file or as {encoding} text ({error}). See --encoding."
+        ) from error
+    kept = [(number, line) for number, line in enumerate(lines) if line.strip() and not line.startswith("#")]
+    # Stan writes this comment between the warm-up, where it was saved, and the draws.
+    start = next((n for n, line in enumerate(lines) if line.startswith("# Adaptation terminated")), 0)
+    text = "\n".join(line for place, (number, line) in enumerate(kept) if place == 0 or number > start)
+    separator = max(",;\t", key=re.sub(r'"[^"]*"|\[[^\]]*\]', "", text.partition("\n")[0]).count)
+    header, _, body = text.partition("\n")
+    if '"' not in header:
+        header = re.sub(r"[^,;\t]*\[[^\]]*\]", r'"\g<0>"', header)
+    try:
+        frame = pd.read_csv(io.StringIO(f"{header}\n{body}"), sep=separator, float_precision="round_trip")
+    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
+        raise InputError(f"Cannot read {path} as a CSV file: {str(error).strip()}") from error
+    return frame.rename(columns=lambda name: "" if name.startswith("Unnamed: ") else name.strip())
+
+
+def from_frame(frame: pd.DataFrame) -> Variables | pd.DataFrame:
+    """Draws from a table with a column for each element; or a summary, if it has a line for each."""
+    folded = {str(name).casefold() for name in frame.columns}
+    names_lines = len(frame.columns) and not (
+        pd.api.types.is_numeric_dtype(frame.iloc[:, 0]) and pd.api.types.is_numeric_dtype(frame.index.values)
+    )
+    if "chain" in frame.index.names:
+        frame = frame.reset_index()
+    elif "mean" in folded and folded & set(_SD_COLUMNS) and (names_lines or len(folded) == 2):
+        return summary_from(frame)
+    chains = _chain_positions(frame)
+    elements: dict[str, dict[tuple[str, ...], int]] = {}
+    for position, column in enumerate(map(str, frame.columns)):
+        if column.casefold() not in _COUNTERS and not column.endswith("__"):
+            name, index = _split_name(column)
+            elements.setdefault(name, {})[index] = position
+    if not elements or not len(frame):
+        raise InputError("The table holds no draws. It needs a line for each draw, and columns such as p[1].")
+    return {name: _assembled(frame, chains, name, columns) for name, columns in elements.items()}
+
+
+def _chain_positions(frame: pd.DataFrame) -> np.ndarray:
+    """(chains, draws): the lines of each chain. With no chain column, all are one chain."""
+    column = next((name for name in frame.columns if str(name).casefold() in _CHAIN_COLUMNS), None)
+    if column is None or not len(frame):
+        return np.arange(len(frame))[None]
+    chains = list(frame.groupby(column, dropna=False).indices.values())
+    if len(set(map(len, chains))) > 1:
+        raise InputError(
+            f"The chains differ in length: {listing(f'{len(chain):,}' for chain in chains)} draws."
+        )
+    return np.array(chains)
+
+
+def _split_name(column: str) -> tuple[str, tuple[str, ...]]:
+    if found := _BRACKETED.fullmatch(column):
+        return found[1].strip(), tuple(part.strip() for part in found[2].split(","))
+    if found := _DOTTED.fullmatch(column):
+        return found[1], tuple(found[2].split(".")[1:])
+    return column, ()
+
+
+def _assembled(
+    frame: pd.DataFrame, chains: np.ndarray, name: str, columns: dict[tuple[str, ...], int]
+) -> xr.DataArray:
+    """One array from its columns, in any order. NaN marks an element with no column or no number."""
+    if len(set(map(len, columns))) > 1:
+        raise InputError(f"The columns of {name} differ in their number of indices.")
+    labels = [_ordered(axis) for axis in zip(*columns, strict=True)]
+    values = np.full((*chains.shape, *map(len, labels)), np.nan)
+    for index, position in columns.items():
+        place = (axis[label] for axis, label in zip(labels, index, strict=True))
+        values[(..., *place)] = pd.to_numeric(frame.iloc[:, position], errors="coerce").to_numpy(float)[
+            chains
+        ]
+    coords = {f"{name}_dim_{axis}": list(own) for axis, own in enumerate(labels)}
+    return xr.DataArray(values, coords, ["chain", "draw", *coords])
+
+
+def _ordered(labels: Iterable[str]) -> dict[str, int]:
+    distinct = list(dict.fromkeys(labels))
+    if all(label.isdecimal() for label in distinct):
+        distinct.sort(key=int)
+    return {label: position for position, label in enumerate(distinct)}
+
+
+def summary_from(frame: pd.DataFrame) -> pd.DataFrame:
+    """`mean`, `sd` and any `r_hat`, indexed by name, from ArviZ's, coda's or Stan's summary."""
+    if not pd.api.types.is_numeric_dtype(frame.iloc[:, 0]) and str(frame.columns[0]).casefold() != "mean":
+        frame = frame.set_index(frame.iloc[:, 0].rename(None))
+    spellings = {"mean": "mean", "r_hat": "r_hat", "rhat": "r_hat"} | dict.fromkeys(_SD_COLUMNS, "sd")
+    columns = {spellings[key]: name for name in frame.columns if (key := str(name).casefold()) in spellings}
+    summary = pd.DataFrame(
+        {key: pd.to_numeric(frame[name], errors="coerce") for key, name in columns.items()}
+    )
+    summary.index = summary.index.map(str)
+    return summary[[not name.endswith("__") and name != "deviance" for name in summary.index]]
+
+
+def variable_of(element: str) -> str:
+    """`p` for `p[1,2]`."""
+    return _split_name(element)[0]
+
+
+def check_known(name: str, names: Iterable[str]) -> None:
+    names = list(dict.fromkeys(names))
+    if name not in names:
+        raise InputError(
+            f"There is no variable {name!r}.{suggestion(name, names)} There are {listing(names)}."
+        )
+
+
+def finite_values(name: str, variables: Variables) -> np.ndarray:
+    """A variable's draws, all of which must be numbers."""
+    check_known(name, variables)
+    values = np.asarray(variables[name].values, dtype=float)
+    for chain, draw, *index in np.argwhere(~np.isfinite(values))[:1]:
+        raise InputError(
+            f"{element_name(name, variables[name], index)} is absent or not a finite number in draw "
+            f"{draw + 1} of chain {chain + 1}."
+        )
+    return values
+
+
+def element_name(name: str, variable: xr.DataArray, index: Sequence[int]) -> str:
+    """`p[1,2]`, by the labels of the axes after `chain` and `draw`."""
+    labels = ",".join(str(variable[dim].values[at]) for dim, at in zip(variable.dims[2:], index, strict=True))
+    return f"{name}[{labels}]" if labels else name
