@@ -31,6 +31,7 @@ def check_text(check: Check) -> str:
 def _query(check: Check, position: int) -> list[str]:
     lines, finding = QueryLines.of(check, position), check.verdict.findings[position]
     paragraphs = [
+        verdict_words.means_sentence(lines),
         " ".join(verdict_words.query_sentences(lines, finding)),
         verdict_words.complete_case_sentence(lines),
         *(verdict_words.tipping_sentence(p) for p in check.tipping_points if p.query == finding.subject),
@@ -51,8 +52,9 @@ def _rows(check: Check) -> list[str]:
     worst = rows[rows["envelope"] > check.options.tolerance].head(_WORST_ROWS)
     worst = worst if len(worst) else rows.head(1)
     opening = (
-        "Rows. A row is one node's distribution given one state of its parents. Its distance is the most that "
-        "any posterior probability changes when that row alone takes a nearby prior. "
+        "Rows. A row is one node's distribution given one state of its parents. Its distance, from 0 "
+        "to 1, is the most that the posterior probability of any statement changes when that row alone "
+        "takes a nearby prior. "
         f"{distance_words.rows_overview(check, rows)} The worst:"
     )
     lines = [

@@ -30,7 +30,7 @@ _FAR = 0.5
 
 
 def ranked_rows(check: Check) -> pd.DataFrame:
-    """The rows that are not fixed, the most sensitive first, with a `name` and whether the bound is `rough`."""
+    """The free rows, the most sensitive first, with a `name` and whether the envelope is `rough`."""
     rows, near = check.tables["rows"], scope_lines(check, "row").query("against == @NAME")
     rough = near.set_index(["node", "parents"])["note"].str.contains("rough|raised")
     rows = rows[rows["reason"] != "fixed"]
@@ -42,6 +42,13 @@ def ranked_rows(check: Check) -> pd.DataFrame:
 def scope_lines(check: Check, scope: str) -> pd.DataFrame:
     distances = check.tables["distances"]
     return distances[distances["scope"] == scope]
+
+
+def same_scope(table: pd.DataFrame, line: Any) -> pd.DataFrame:
+    """The lines of distances.csv or theorem1.csv for the scope of this one."""
+    return table[
+        (table["scope"] == line.scope) & (table["node"] == line.node) & (table["parents"] == line.parents)
+    ]
 
 
 def scope_name(line: Any) -> str:
@@ -62,7 +69,7 @@ def row_sentence(row: Any) -> str:
     limit = (
         f"at most {'about ' * bool(row.rough)}{upper_bound(row.envelope)}" if row.envelope < 1 else "no bound"
     )
-    count = "" if pd.isna(row.count) else f"; {plural(int(row.count), 'case')}"
+    count = "" if pd.isna(row.count) else f"; seen in full in {plural(int(row.count), 'case')}"
     reason = row_reason(row)
     return f"{found} found, {limit}{count}{'; ' * bool(reason)}{reason}."
 

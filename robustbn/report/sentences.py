@@ -16,7 +16,10 @@ _SAMPLERS = {"gibbs": "blocked Gibbs sampling", "nuts": "NUTS"}
 def wrap(text: str, first: str = "", rest: str | None = None) -> str:
     """A paragraph for the terminal, with an indent for its first line and one for the rest."""
     rest = " " * len(first) if rest is None else rest
-    return textwrap.fill(text, COLUMNS, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
+    # A figure stays on the same line as its error.
+    text = text.replace(" ± ", "\xa0±\xa0")
+    text = textwrap.fill(text, COLUMNS, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
+    return text.replace("\xa0±\xa0", " ± ")
 
 
 def joined(names: Iterable[str], last: str = "and") -> str:

@@ -73,6 +73,11 @@ def estimate(lines: QueryLines) -> str:
     return f"{lines.mean(lines.fitted.mean)} (95% interval {lines.ends(lines.fitted)})"
 
 
+def means_sentence(lines: QueryLines) -> str:
+    means = [f"{lines.mean(line.mean)} under {line.against}" for line in lines.named]
+    return f"Its mean is {joined(means)}." if means else ""
+
+
 def query_sentences(lines: QueryLines, finding: Finding) -> list[str]:
     """How far one query moves."""
     sentences = [largest_move(finding)]
@@ -102,10 +107,10 @@ def complete_case_sentence(lines: QueryLines) -> str:
 
 def tipping_sentence(point: TippingPoint) -> str:
     leaves = [significant(ratio) for ratio in (point.leaves_above, point.leaves_below) if ratio]
-    times = joined(leaves, "or") or f"from {point.least:.2g} to {point.most:g}"
+    times = joined(leaves, "or") or f"from 1/{1 / point.least:g} to {point.most:g}"
     text = (
-        f"The mean {'leaves' if leaves else 'stays in'} its 95% interval if {point.node} is {times} times "
-        f"as likely to be missing when it is {point.state} as otherwise."
+        f"If the gaps are not at random, the mean {'leaves' if leaves else 'stays in'} its 95% interval when "
+        f"{point.node} is {times} times as likely to be missing in state {point.state} as in any other."
     )
     if signs := [significant(ratio) for ratio in (point.sign_above, point.sign_below) if ratio]:
         text += f" The effect changes direction at {joined(signs, 'or')} times."

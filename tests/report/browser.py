@@ -33,7 +33,8 @@ _LAYOUT_FAULTS = """() => {
                 const across = Math.min(box.right, other.right) - Math.max(box.left, other.left);
                 const down = Math.min(box.bottom, other.bottom) - Math.max(box.top, other.top);
                 // A text's box is taller than its letters, so adjacent lines share a little.
-                if (Math.min(across, down) > 0.35 * size) faults.push(`overlap: ${name} / ${texts[j].textContent}`);
+                if (Math.min(across, down) > 0.35 * size)
+                    faults.push(`overlap: ${name} / ${texts[j].textContent}`);
             });
         });
     }

@@ -1,0 +1,147 @@
+"""A check's tables as the page shows them: plain headings, and figures rounded to their errors."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from robustbn.analysis.check_result import Check
+from robustbn.network.layout import row_name
+from robustbn.report.distance_words import measured, obstacle, ranked_rows, row_reason, scope_name
+from robustbn.report.numbers import (
+    ABSENT,
+    interval,
+    percent,
+    rounded,
+    significant,
+    upper_bound,
+    whole,
+    with_error,
+)
+from robustbn.report.query_lines import QueryLines, lines_of
+from robustbn.report.row_plots import ranked_cells
+from robustbn.report.sentences import spaced
+from robustbn.robustness.neighbourhood import NAME
+
+
+def prior_table(check: Check, lines: QueryLines) -> pd.DataFrame:
+    def shift(line: Any) -> str:
+        plus = "+" if line.shift > 0 else ""
+        return plus + with_error(line.shift, line.mcse) + " (unreliable)" * ("unreliable" in line.note)
+
+    table = [
+        (f"{check.fit.prior.name} (fitted)", lines.mean(lines.fitted.mean), lines.ends(lines.fitted), "")
+    ]
+    table += [(line.against, lines.mean(line.mean), lines.ends(line), shift(line)) for line in lines.named]
+    if lines.attained and lines.nearby:
+        ends = interval(lines.nearby.shift_low, lines.nearby.shift_high, lines.nearby.mcse)
+        table.append(("nearby priors: attained", lines.means(*lines.attained), "", ends))
+    if lines.guaranteed:
+        ends = " to ".join(significant(lines.in_sds(end)) for end in lines.guaranteed)
+        table.append(("nearby priors: guaranteed", lines.guarantee(), "", ends))
+    if complete := lines.answer.complete_case:
+        name = f"complete cases only ({complete.cases:,})"
+        table.append((name, rounded(complete.mean, complete.mcse), lines.ends(complete), ""))
+    return _table(table, "Prior", "Posterior mean", "95% interval", "Shift (sd)")
+
+
+def driver_table(check: Check, query: str) -> pd.DataFrame:
+    lines = (
+        (spaced(row_name(row.node, row.parents)), whole(row.count), _effect(row), percent(row.share))
+        for row in lines_of(check, "drivers", query).itertuples()
+    )
+    return _table(lines, "Rows that drive it", "Cases", "Effect (sd)", "Share")
+
+
+def row_table(check: Check) -> pd.DataFrame:
+    lines = (
+        (
+            row.name,
+            whole(row.count),
+            with_error(row.witness, row.mcse) + " (unreliable)" * (not row.reliable),
+            "about " * bool(row.rough) + upper_bound(row.envelope) if row.envelope < 1 else "no bound",
+            row_reason(row),
+        )
+        for row in ranked_rows(check).itertuples()
+    )
+    return _table(lines, "Row", "Cases", "Found", "At most", "Why")
+
+
+def cell_table(check: Check) -> pd.DataFrame:
+    fitted = check.tables["parameters"]
+    cells = ranked_cells(check).merge(fitted, on=["node", "parents", "state"], suffixes=("", "_fitted"))
+    lines = (
+        (
+            cell.name,
+            whole(cell.count),
+            rounded(cell.mean_fitted, cell.mcse_fitted),
+            rounded(cell.mean, math.hypot(cell.mcse_fitted, cell.mcse * cell.sd)),
+            cell.against,
+            with_error(cell.shift, cell.mcse) + " (unreliable)" * ("unreliable" in cell.note),
+        )
+        for cell in cells.itertuples()
+    )
+    return _table(lines, "Probability", "Cases", "Fitted", "Moves to", "Under", "Shift (sd)")
+
+
+def ladder_table(distances: pd.DataFrame) -> pd.DataFrame:
+    def bound(line: Any, name: str) -> str:
+        value = getattr(line, name)
+        return (
+            "1"
+            if value >= 1
+            else "about " * (name == "envelope" and "rough" in line.note) + upper_bound(value)
+        )
+
+    def why(line: Any) -> str:
+        if line.against == NAME:
+            return "only the envelope covers a whole set of priors"
+        return obstacle(line) if line.theorem1 >= 1 else ""
+
+    lines = (
+        (
+            f"{scope_name(line)}, under {'nearby priors' if line.against == NAME else line.against}",
+            *(bound(line, name) for name in ("theorem1", "moment", "envelope")),
+            measured(line),
+            why(line),
+        )
+        for line in distances.itertuples()
+    )
+    return _table(lines, "Prior changed", "Theorem 1", "Moment", "Envelope", "Measured", "Why Theorem 1 is 1")
+
+
+def arc_table(check: Check, query: QueryLines | None) -> pd.DataFrame:
+    arcs = lines_of(check, "arcs", query.answer.query.text if query else "")
+    arcs = list(arcs.itertuples())
+    table = _table(
+        ((f"{arc.parent} → {arc.child}", significant(arc.kl)) for arc in arcs), "Arc", "Cost (bits)"
+    )
+    if query is None:
+        return table.assign(**{"95% interval": [_interval(arc, "kl", "kl_mcse") for arc in arcs]})
+    change = "Log ratio" if query.is_ratio else "Change"
+    return table.assign(
+        **{
+            "Answer without it": [query.mean(arc.removed) for arc in arcs],
+            f"{change}, 95% interval": [_interval(arc, "change", "mcse") for arc in arcs],
+            "Range over all new tables": [query.means(arc.low, arc.high) for arc in arcs],
+            "Can be restored": [_yes_or_no(arc.restorable) for arc in arcs],
+        }
+    )
+
+
+def _effect(row: Any) -> str:
+    return rounded(row.effect, max(row.mcse, 1e-4))
+
+
+def _interval(arc: Any, name: str, error: str) -> str:
+    low, high, mcse = (getattr(arc, key, math.nan) for key in (f"{name}_lower", f"{name}_upper", error))
+    return "0" if low == high == 0 else interval(low, high, 2.7 * mcse)
+
+
+def _yes_or_no(value: object) -> str:
+    return ABSENT if pd.isna(value) else "yes" if value else "no"
+
+
+def _table(lines: Iterable[tuple[str, ...]], *headings: str) -> pd.DataFrame:
+    return pd.DataFrame(list(lines), columns=list(headings))

@@ -1,0 +1,113 @@
+"""The paragraph for a paper's methods section, and the facts needed to repeat a run."""
+
+import platform
+from importlib.metadata import version
+
+from robustbn.analysis.check_result import Check
+from robustbn.errors import listing
+from robustbn.report import distance_words, verdict_words
+from robustbn.report.numbers import percent, plural, upper_bound, with_error
+from robustbn.report.query_lines import QueryLines
+from robustbn.report.sentences import gap_assumption, joined, sampling_sentence
+from robustbn.robustness.neighbourhood import NAME
+from robustbn.robustness.verdict import Finding
+from robustbn.version import __version__
+
+_LIBRARIES = ("numpy", "scipy", "numba", "pymc", "nutpie", "arviz-stats")
+
+
+def methods_paragraph(check: Check) -> str:
+    threshold = f"{check.verdict.threshold:g}"
+    sentences = [
+        *_fit_sentences(check),
+        f"We assessed sensitivity to the prior with robustbn {__version__}, against "
+        f"{verdict_words.priors_tried(check)}, and called a result robust if its posterior mean moved by at "
+        f"most {threshold} posterior standard deviations (sd).",
+    ]
+    for position, finding in enumerate(check.verdict.findings):
+        if check.answers:
+            lines = QueryLines.of(check, position)
+            mean = "geometric mean" if lines.is_ratio else "mean"
+            sentences.append(f"The posterior {mean} of {lines.name} was {verdict_words.estimate(lines)}.")
+        sentences.append(_outcome(finding, "It" if check.answers else "The table probabilities' means"))
+    return " ".join([*sentences, *_distance_sentences(check)])
+
+
+def _fit_sentences(check: Check) -> list[str]:
+    fit, cases = check.fit, check.fit.cases
+    network = f"a Bayesian network of {plural(len(fit.network.nodes), 'node')} and "
+    network += plural(len(fit.network.arcs), "arc")
+    if cases is None:
+        return [
+            f"We took posterior draws for {network} under the prior {fit.prior.name}.",
+            sampling_sentence(fit),
+        ]
+    seen = [column for column, node in enumerate(cases.nodes) if node not in cases.hidden]
+    incomplete = cases.counts[(cases.codes[:, seen] < 0).any(axis=1)].sum() / cases.n
+    data = plural(cases.n, "case") + f" ({percent(incomplete)} incomplete)" * bool(incomplete)
+    hidden = f", with {listing(cases.hidden, 5)} unobserved" * bool(cases.hidden)
+    sentences = [f"We fitted {network} to {data}{hidden}, under the prior {fit.prior.name}."]
+    if assumption := gap_assumption(fit):
+        sentences.append(f"Missing values were summed out exactly, assuming that {assumption}.")
+    return [*sentences, "Our " * bool(fit.space.dimension) + sampling_sentence(fit)]
+
+
+def _outcome(finding: Finding, subject: str) -> str:
+    outcome = {
+        "robust": "which is robust",
+        "sensitive": "which is sensitive to the prior",
+        "undetermined": f"but no verdict was reached, as {finding.reason}",
+    }[finding.label]
+    if finding.worst is None:
+        return f"No verdict was reached, as {finding.reason}."
+    shift = with_error(abs(finding.worst.shift), finding.worst.mcse)
+    return f"{subject} moved by up to {shift} sd, {outcome}."
+
+
+def _distance_sentences(check: Check) -> list[str]:
+    lines = list(distance_words.scope_lines(check, "network").itertuples())
+    named = [line for line in lines if line.against != NAME]
+    if not named:
+        return ["Figures after ± are Monte Carlo standard errors."]
+    distances = joined(f"{distance_words.measured(line)} under {line.against}" for line in named)
+    bounds = joined(
+        f"{upper_bound(line.theorem1)} under {line.against}" for line in named if line.theorem1 < 1
+    )
+    theorem = f"was {bounds}" if bounds else "was uninformative"
+    return [
+        f"The total variation distance between the joint posteriors was {distances} (± Monte Carlo standard "
+        f"error); the upper bound of Smith and Daneshkhah (2008) {theorem}."
+    ]
+
+
+def run_facts(check: Check) -> list[tuple[str, str]]:
+    fit, options, draws = check.fit, check.options, check.fit.draws
+    chains, kept, cells = fit.log_theta.shape
+    steps = plural(draws.sweeps, "sweep" if draws.sampler == "gibbs" else "step")
+    sampling = f"{draws.sampler}; {plural(chains, 'chain')} of {kept:,} draws"
+    if fit.problem is not None:
+        sampling += f", {steps} apart; " + (
+            "--draws given" if fit.sampling.draws else "run until converged or capped"
+        )
+    fixed = cells - len(fit.space.cells)
+    facts = {
+        "Prior": fit.prior.name,
+        "Fixed cells": f"{fixed:,} of {cells:,}" if fixed else "",
+        "Alternatives": "; ".join(check.alternatives) or "none",
+        "Nearby priors": f"Those {verdict_words.nearby_priors(check)}",
+        "Queries": "; ".join(answer.query.text for answer in check.answers),
+        "Scopes": "; ".join(distance_words.scope_lines(check, "custom")["node"].unique()),
+        "Tipping": "; ".join(options.tipping),
+        "Threshold": f"{check.verdict.threshold:g} sd; tolerance for rows {options.tolerance:g}",
+        "Sampling": sampling,
+        "Seed": str(fit.sampling.seed),
+        **{f"SHA-256 of the {role}": digest for role, digest in fit.inputs.items()},
+        "Software": ", ".join(
+            [
+                f"robustbn {__version__}",
+                f"Python {platform.python_version()}",
+                *(f"{name} {version(name)}" for name in _LIBRARIES),
+            ]
+        ),
+    }
+    return [(name, value) for name, value in facts.items() if value]
