@@ -66,7 +66,7 @@ class Against:
         if value == 1:
             return Bound(reason=self.why_empty(rows))
         rough = near.roughness(cells, radius)
-        return Bound(value, error, rough and f"rough ({rough}), and may be too low")
+        return Bound(value, error, rough and f"rough: {rough}, so it may be too low")
 
     def why_empty(self, rows: Rows) -> str:
         """Why a bound whose conditions hold still says nothing."""
@@ -75,10 +75,10 @@ class Against:
         if len(piled):
             others = f" and {len(piled) - 1:,} more" if len(piled) > 1 else ""
             return (
-                f"boundary (the posterior reaches 0 for {self.fit.space.layout.cell_names[piled[0]]}{others})"
+                f"boundary: the posterior reaches 0 for {self.fit.space.layout.cell_names[piled[0]]}{others}"
             )
         parameters = len(cells) - len(rows)
-        return f"dimension (too few cases for {parameters:,} parameter{'s' * (parameters > 1)})"
+        return f"dimension: too few cases for {parameters:,} parameter{'s' * (parameters > 1)}"
 
 
 class AgainstPrior(Against):
@@ -111,7 +111,7 @@ class AgainstPrior(Against):
             line.bounds["envelope"] = (
                 self._envelope(near, rows)
                 if dirichlet[list(rows)].all()
-                else Bound(reason="needs two Dirichlets")
+                else Bound(reason="family: needs two Dirichlets")
             )
             if line.measure.reliable:
                 self._moment(rows, h)
@@ -130,9 +130,9 @@ class AgainstPrior(Against):
             mend = "; a logistic-t fit would mend that" if mended_by_t(self.g, rows) else ""
             if mend and math.isfinite(df := self.g.df[list(rows)].min()):
                 mend = f"; a logistic-t fit with df at most {df:g} would mend that"
-            return f"tails (the alternative's are the heavier, so Λ is infinite{mend})"
+            return f"tails: the alternative's are the heavier, so Λ is infinite{mend}"
         if not measure.reliable:
-            return "c has no reliable estimate"
+            return "unreliable: c has no reliable estimate"
         return self.why_empty(rows) if math.isinf(measure.log_mean_error) else ""
 
     def _moment(self, rows: Rows, h: Floats) -> None:
@@ -165,7 +165,7 @@ class AgainstDensity(Against):
                 line.measure = replace(
                     line.measure, note=f"{line.measure.note}; a log density cannot be refitted"
                 )
-            line.bounds = dict.fromkeys(BOUNDS, Bound(reason="tails (those of a log density are unknown)"))
+            line.bounds = dict.fromkeys(BOUNDS, Bound(reason="tails: those of a log density are unknown"))
 
 
 class AgainstNeighbourhood(Against):
@@ -177,7 +177,7 @@ class AgainstNeighbourhood(Against):
     def measure(self) -> None:
         f, kept = self.fit.prior, self.search.held_out
         logs, f_constant = by_last_axis(self.fit.log_theta[:, kept]), log_constant(f)
-        tails = Bound(reason="tails (the neighbourhood has no finite Λ)")
+        tails = Bound(reason="tails: the neighbourhood has no finite Λ")
         for rows, line in self.lines.items():
             g, cells = self.search.prior(rows, self._leading[rows].name), self.summaries.cells(rows)
             h = np.tensordot((g.alpha - f.alpha)[cells], logs[cells], 1)

@@ -33,7 +33,7 @@ class Distances:
     search: WitnessSearch | None = field(default=None, repr=False)
 
     def witness(self, scope: Scope | Custom | None = None) -> Prior:
-        """The worst prior found in the neighbourhood for a scope (by default the network). It can be fitted."""
+        """The worst prior found in the neighbourhood for a scope (by default the network), ready to fit."""
         if self.search is None:
             raise InputError("A witness needs a neighbourhood, and these distances have none.")
         network = self.search.neighbourhood.fit.network
@@ -44,7 +44,7 @@ class Distances:
         return self.search.prior(scope.rows, scope.name)
 
     def curve(self, line: "Mapping[str, str] | pd.Series") -> pd.DataFrame:
-        """`rho`, `ldr`, `t1`, `t2` and `bound` around the best ρ, for a line of `theorem1` that has a `rho`."""
+        """`rho`, `ldr`, `t1`, `t2` and `bound` around the best ρ, for a line of `theorem1` with a `rho`."""
         scope, node, parents, against = (line[key] for key in KEYS)
         key = scope, node, parents, against, line["scale"], line["inequality"]
         if key not in self.curves:

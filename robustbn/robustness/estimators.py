@@ -13,7 +13,7 @@ from robustbn.posterior.error import mean_error
 
 @dataclass(frozen=True)
 class Measure:
-    """A distance and log E w, each with its Monte Carlo error. `log_mean_error` is infinite if it is unknown."""
+    """A distance and log E w, with their Monte Carlo errors. `log_mean_error` is infinite if unknown."""
 
     distance: float
     error: float

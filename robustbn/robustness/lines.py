@@ -39,16 +39,14 @@ class Line:
     def figures(self) -> dict[str, float | str | bool]:
         """Every column but the keys."""
         measure, bounds = self.measure, dict(self.bounds)
-        envelope = bounds.get("envelope")
-        if envelope and envelope.value < measure.distance:
-            reason = f"raised from {envelope.value:.3g} to the measured distance, as the draws understate it"
-            bounds["envelope"] = Bound(measure.distance, max(envelope.error, measure.error), reason)
+        if "envelope" in bounds:
+            bounds["envelope"] = _at_least(bounds["envelope"], measure)
         by_reason: dict[str, list[str]] = {}
         for name in BOUNDS:
             if name in bounds and bounds[name].reason:
                 by_reason.setdefault(bounds[name].reason, []).append(name)
-        notes = [self.remark, measure.note and f"measured: {measure.note}"]
-        notes += [f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()]
+        notes = [self.remark, measure.note and f"{measure.note} (measured)"]
+        notes += [f"{reason} ({', '.join(names)})" for reason, names in by_reason.items()]
         missing = Bound(math.nan, math.nan)
         return {
             **{name: bounds.get(name, missing).value for name in BOUNDS},
@@ -60,3 +58,16 @@ class Line:
             "method": measure.method,
             "pareto_k": measure.pareto_k,
         }
+
+
+def _at_least(envelope: Bound, measure: Measure) -> Bound:
+    """An envelope below the measured distance is noise, or else shows that the draws miss the tail of e^R."""
+    if envelope.value >= measure.distance:
+        return envelope
+    gave, error = (
+        f"raised: the draws gave only {envelope.value:.3g}",
+        math.hypot(envelope.error, measure.error),
+    )
+    if envelope.reason or measure.distance - envelope.value > 2 * error:
+        return Bound(reason=f"{gave}, below the measured distance, as they miss the tail of e^R")
+    return Bound(measure.distance, error, f"{gave}, so this is the measured distance")

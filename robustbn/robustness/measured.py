@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from robustbn import progress
-from robustbn.arrays import Floats
+from robustbn.arrays import Floats, Mask
 from robustbn.posterior.fit import Fit
 from robustbn.posterior.gibbs import sweep_work
 from robustbn.posterior.runner import refit
@@ -44,7 +44,7 @@ class Change:
     _conditional: dict[int, Floats] = field(default_factory=dict)
 
     def measure(self, rows: Rows, h: Floats) -> Measure:
-        """The distance when only these rows change, whose h is given. It is unreliable if it needs a refit."""
+        """The distance when only these rows change, whose h is given. Unreliable if it needs a refit."""
         if np.ptp(h) == 0:
             return replace(ZERO, log_mean=float(h.flat[0]))
         if h.std() <= _MILD_SD and self._light_rows[list(rows)].all():
@@ -70,7 +70,7 @@ class Change:
         return _bridged(*sides, other.converged)
 
     @cached_property
-    def _light_rows(self) -> Floats:
+    def _light_rows(self) -> Mask:
         """The rows on which w is known to have a fourth moment."""
         f = self.fit.prior
         lowering = Neighbourhood(self.fit, np.maximum(f.alpha - self.g.alpha, 0.0))
@@ -103,7 +103,7 @@ def settle(h: Floats, log_weights: Floats, health: Health, method: str) -> Measu
     least, found = at_least(h, log_weights), replace(found, log_mean_error=math.inf)
     if least >= _NEARLY_ONE:
         return replace(found, error=max(found.error, (1 - least) / 2))
-    return replace(found, reliable=False, note=f"unreliable ({health}), though at least about {least:.2f}")
+    return replace(found, reliable=False, note=f"unreliable: {health}, but at least about {least:.2f}")
 
 
 def by_comparison(comparison: Comparison, under_f: Floats) -> Measure:
@@ -116,9 +116,7 @@ def by_comparison(comparison: Comparison, under_f: Floats) -> Measure:
 def _bridged(under_f: Floats, under_g: Floats, converged: bool) -> Measure:
     found = by_bridge(under_f, under_g)
     return (
-        found
-        if converged
-        else replace(found, reliable=False, note="unreliable (the refit has not converged)")
+        found if converged else replace(found, reliable=False, note="unreliable: the refit has not converged")
     )
 
 

@@ -30,7 +30,7 @@ _MOST_GROWTH = 1e12
 def row_reasons(fit: Fit, distances: Distances, tolerance: float) -> pd.DataFrame:
     """The lines of rows.csv, in the order of the layout, for the rows that have a neighbourhood line.
 
-    `cases_needed` is the size of a whole data set like this one at which the envelope would meet the tolerance.
+    `cases_needed` is the size of a data set like this one at which the envelope would meet the tolerance.
     """
     table = distances.distances[distances.distances["scope"] == "row"]
     near = {(line.node, line.parents): line for line in table[table["against"] == NAME].itertuples()}
@@ -116,7 +116,7 @@ class _Rows:
         return needed, f"about {needed:,} cases in all would meet the tolerance{proviso}"
 
     def _growth(self, row: int, envelope: float, tolerance: float) -> float:
-        """The factor on the cases at which a Dirichlet with this row's information would meet the tolerance."""
+        """The factor on the cases at which a Dirichlet with this row's information meets the tolerance."""
         cells = self.fit.space.row_cells(row)
         counts = self.completed[cells] * self.effective[row] / self.expected_count[row]
 

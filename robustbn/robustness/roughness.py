@@ -89,7 +89,7 @@ def roughness_tables(
     # A constant is not a coordinate of the posterior.
     variance, coordinates = float(sds @ sds), np.count_nonzero(sds)
     log_c, log_tail = math.log(roughness.c), math.log(roughness.tail)
-    reason = f"dimension (the posterior of {coordinates:,} coordinate{'s' * (coordinates != 1)} is too wide)"
+    reason = f"dimension: the posterior of {coordinates:,} coordinate{'s' * (coordinates != 1)} is too wide"
     key = scope, node, "", roughness.name
     keys = dict(zip(KEYS, key, strict=True))
     shared = {

@@ -9,7 +9,7 @@ from robustbn.posterior.error import batch_means
 from robustbn.posterior.fit import Fit
 from robustbn.robustness.neighbourhood import deviations
 
-# The sd of log θ for a cell with a shape of 1.7. It is 1.28 for an empty cell under `uniform`, and 0.80 for one case.
+# Under `uniform`, the sd of log θ nears 1.28 for an empty cell, and 0.80 for a cell with one case.
 _PILED_SD = 0.89
 
 

@@ -71,7 +71,7 @@ class Theorem1Table:
     def _entry(self, rows: Rows, scale: str, inequality: str) -> dict[str, Any]:
         figures, obstacle = self._figures.get((rows, scale, inequality)), self._against.obstacle(rows)
         if figures is None or obstacle:
-            note = obstacle or "needs two Dirichlets"
+            note = obstacle or "family: needs two Dirichlets"
             return {**(figures or _UNDEFINED), "bound": 1.0, "bound_mcse": 0.0, "note": note}
         if figures["bound"] == 1:
             return {**figures, "bound_mcse": 0.0, "note": self._against.why_empty(rows)}
@@ -90,7 +90,7 @@ class Theorem1Table:
         measures = [against.lines[rows].measure for rows in scopes]
         log_c_tail = np.array([against.log_tail[rows] for rows in scopes]) - [m.log_mean for m in measures]
         variance = batches.mean(axis=0)
-        # At the best ρ, only T2's own change matters to first order. T2 is proportional to Σσ², and to 1 + cΛ.
+        # At the best ρ only T2's own change matters, to first order. It is proportional to Σσ² and 1 + cΛ.
         relative_error = np.hypot(
             batches.std(axis=0, ddof=1) / np.sqrt(len(batches)) / np.maximum(variance, 1e-300),
             np.minimum([measure.log_mean_error for measure in measures], 1.0),

@@ -1,0 +1,27 @@
+"""Check robustbn against exact answers. docs/calibration.md has the results.
+
+python scripts/calibrate.py distances   the bounds, and the measured distance with its error
+python scripts/calibrate.py sampler     simulation-based calibration of the samplers
+"""
+
+import argparse
+import importlib
+import sys
+from pathlib import Path
+
+MODULES = {"distances": "scripts.calibration.distances", "sampler": "scripts.calibration.sbc"}
+
+
+def main() -> int | None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("what", choices=MODULES)
+    parser.add_argument("options", nargs=argparse.REMAINDER, help="add --help after the name to list them")
+    chosen = parser.parse_args()
+    sys.path[0] = str(Path(__file__).parents[1])
+    return importlib.import_module(MODULES[chosen.what]).main(chosen.options)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
