@@ -18,15 +18,17 @@ if TYPE_CHECKING:
     from robustbn.limits import Limits
     from robustbn.model.step import GibbsStep
     from robustbn.network.graph import Network
-    from robustbn.robustness.comparison import LogDensity
+    from robustbn.robustness.density import LogDensity
+    from robustbn.robustness.separation import Factor, separation
 
 # Each name is imported on first use, so that `robustbn --help` loads no numerical library.
 _HOMES = {
     "ArcsResult": "api.arcs",
     "CheckResult": "api.check",
+    "Factor": "robustness.separation",
     "GibbsStep": "model.step",
     "InputError": "errors",
-    "LogDensity": "robustness.comparison",
+    "LogDensity": "robustness.density",
     "Limits": "limits",
     "Network": "network.graph",
     "Posterior": "api.posterior",
@@ -40,6 +42,7 @@ _HOMES = {
     "check": "api.check",
     "fit": "api.posterior",
     "read_network": "api.inputs",
+    "separation": "robustness.separation",
     "simulate": "api.simulate",
     "sparsity": "api.sparsity",
     "study": "api.study",
@@ -48,6 +51,7 @@ _HOMES = {
 __all__ = [
     "ArcsResult",
     "CheckResult",
+    "Factor",
     "GibbsStep",
     "InputError",
     "Limits",
@@ -65,6 +69,7 @@ __all__ = [
     "check",
     "fit",
     "read_network",
+    "separation",
     "simulate",
     "sparsity",
     "study",

@@ -27,7 +27,7 @@ def pair_problem():
 
 
 def pair_moments(log_odds):
-    """The posterior mean and sd of the pair's cells, by quadrature, given each row's prior on the log-odds."""
+    """The mean and sd of the pair's cells, by quadrature, given each row's prior on the log-odds."""
     problem = pair_problem()
     axis = np.linspace(-5, 5, 81)
     odds = np.stack(np.meshgrid(*[log_odds.std() * np.sinh(axis) / 2] * 3), axis=-1).reshape(-1, 3)

@@ -26,7 +26,7 @@ Alternative = PathLike | Prior | LogDensity
 
 
 class CheckResult(Result):
-    """How far other priors move a posterior. docs/results.md says what each figure does and does not promise."""
+    """How far other priors move a posterior. docs/results.md says what each figure promises."""
 
     def __init__(self, found: Check) -> None:
         self._found = found
@@ -48,7 +48,7 @@ class CheckResult(Result):
 
     @property
     def distances(self) -> pd.DataFrame:
-        """Total variation for each scope and alternative: three upper bounds, and `measured` with its error."""
+        """Total variation for each scope and alternative: three upper bounds, and the `measured` value."""
         return self._table("distances")
 
     @property

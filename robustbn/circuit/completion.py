@@ -14,7 +14,7 @@ _FEW = 4
 
 @inner
 def draw_completion(circuit: Circuit, work: Work, stream: Stream, count: Ints) -> None:
-    """After `forward`, put the completed counts in the first slots of `count`, which is as long as `weight`."""
+    """After `forward`, put the completed counts in the first slots of `count`, laid out as `weight`."""
     for slot in range(len(count)):
         count[slot] = circuit.weight[slot]
     for group in range(len(circuit.groups) - 2, -1, -1):

@@ -58,7 +58,7 @@ def _as_numba(op: LogLikelihood, **unused: Any) -> Callable[..., Any]:
 
 
 def log_likelihood(circuit: Circuit, log_theta: Any) -> Any:
-    """The symbolic log likelihood. The circuit's arrays are shared variables, which compilers do not inline."""
+    """The symbolic log likelihood. Shared variables keep the circuit out of the compiled code."""
     arrays = {"groups": circuit.groups, "factors": circuit.factors, "weight": circuit.weight}
     shared = (pytensor.shared(array, name=f"circuit_{name}", borrow=True) for name, array in arrays.items())
     return LogLikelihood()(log_theta, *shared)[0]

@@ -61,15 +61,15 @@ def screen(log_theta: Floats, space: Space) -> Convergence:
     return _examine(log_theta, cells[np.argsort(-slowness)[:_SUSPECTS]])
 
 
-def mean_errors(theta: Floats, space: Space) -> Floats:
+def mean_errors(log_theta: Floats, space: Space) -> Floats:
     """ArviZ's Monte Carlo error of each cell's mean; 0 where it is fixed."""
     from arviz_stats.base import array_stats
 
     cells, twins = _distinct_cells(space)
-    errors = np.zeros(theta.shape[-1])
+    errors = np.zeros(log_theta.shape[-1])
     with np.errstate(all="ignore"):
         for cell in cells:
-            errors[cell] = array_stats.mcse(theta[..., cell], chain_axis=0, draw_axis=1)
+            errors[cell] = array_stats.mcse(np.exp(log_theta[..., cell]), chain_axis=0, draw_axis=1)
     errors[twins[1]] = errors[twins[0]]
     return errors
 

@@ -1,5 +1,6 @@
 """A fitted posterior."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -62,13 +63,18 @@ class Fit:
         seeds = self.sampling.seeds("completed")
         return draw_completed(self.problem.circuit, self.log_theta, seeds, self.sampling.workers)
 
+    def _over_draws(self, summary: Callable[..., Floats], **options: object) -> Floats:
+        """Summarise θ a few cells at a time, so that no second copy of all draws is made."""
+        blocks = (self.log_theta[..., first : first + 64] for first in range(0, self.log_theta.shape[-1], 64))
+        return np.concatenate([summary(np.exp(block), axis=(0, 1), **options) for block in blocks], axis=-1)
+
     @cached_property
     def mean(self) -> Floats:
-        return np.where(self.space.free, self.theta.mean(axis=(0, 1)), self.space.fixed)
+        return np.where(self.space.free, self._over_draws(np.mean), self.space.fixed)
 
     @cached_property
     def sd(self) -> Floats:
-        return self.space.masked(self.theta.std(axis=(0, 1), ddof=1))
+        return self.space.masked(self._over_draws(np.std, ddof=1))
 
     @cached_property
     def mean_network(self) -> Network:
@@ -77,9 +83,8 @@ class Fit:
     @cached_property
     def parameters(self) -> pd.DataFrame:
         """The lines of parameters.csv."""
-        theta = self.theta
         lower, upper = np.where(
-            self.space.free, np.quantile(theta, [0.025, 0.975], axis=(0, 1)), self.space.fixed
+            self.space.free, self._over_draws(np.quantile, q=[0.025, 0.975]), self.space.fixed
         )
         return self.network.layout.cell_labels.assign(
             count=self.problem.family_counts if self.problem else np.nan,
@@ -87,7 +92,7 @@ class Fit:
             sd=self.sd,
             lower=lower,
             upper=upper,
-            mcse=mean_errors(theta, self.space),
+            mcse=mean_errors(self.log_theta, self.space),
             ess=self.convergence.ess,
             r_hat=self.convergence.r_hat,
         )
@@ -104,9 +109,9 @@ class Fit:
             cells = listing((f"P({self.network.layout.cell_names[cell]})" for cell in failing), 5)
             remedy = "more --draws" if self.draws.sampler != "gibbs" else "more --draws, or --sampler nuts"
             warnings.append(
-                f"The fit under {self.prior.name} has not converged: R-hat is up to {found.max_r_hat:.3f} (at most "
-                f"{MAX_R_HAT} is wanted) and ESS down to {found.min_ess:.0f} (at least {MIN_ESS}), for {cells}. "
-                f"Try {remedy}."
+                f"The fit under {self.prior.name} has not converged: R-hat is up to {found.max_r_hat:.3f} "
+                f"(at most {MAX_R_HAT} is wanted) and ESS down to {found.min_ess:.0f} (at least {MIN_ESS}), "
+                f"for {cells}. Try {remedy}."
             )
         if self.draws.divergences:
             warnings.append(f"NUTS diverged {self.draws.divergences:,} times, so the draws may be biased.")

@@ -66,7 +66,7 @@ def _shape(rows: Rows, j: int, count: Ints, extra: float) -> float:
 def _dirichlet_move(
     rows: Rows, row: int, count: Ints, extra: float, stream: Stream, old: Cells, new: Cells
 ) -> None:
-    """A move that is reversible for Dirichlet(α + N + extra): a fresh draw, unless the row is over-relaxed."""
+    """A reversible move for Dirichlet(α + N + extra): a fresh draw, unless the row is over-relaxed."""
     first, last, correlation = rows.start[row], rows.start[row + 1], rows.relaxation[row]
     scale, total = 0.0, 0.0
     if correlation < 0:

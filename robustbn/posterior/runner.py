@@ -13,7 +13,7 @@ from robustbn.compiled import compile_clock
 from robustbn.posterior import gibbs, stopping
 from robustbn.posterior.draws import Draws
 from robustbn.posterior.fit import Fit
-from robustbn.posterior.labels import aligner
+from robustbn.posterior.labels import aligner, favoured_start
 from robustbn.posterior.problem import Problem
 from robustbn.posterior.rows import Rows
 from robustbn.posterior.settings import Sampling
@@ -67,6 +67,7 @@ def sample(
     sampling.check_storage(problem.network.n_cells)
     problem.check_possible(prior.space)
     start = gibbs.dispersed_start(prior, sampling.chains, sampling.seeds("start"))
+    start = favoured_start(problem, prior, start, sampling.seeds("labels"))
     most = stopping.most_sweeps(gibbs.sweep_work(problem.circuit))
     return _run(problem, prior, sampling, samplers, start, most, thorough, None)
 
@@ -78,14 +79,13 @@ def refit(fit: Fit, prior: Prior) -> Fit:
     """
     if fit.problem is None:
         raise ValueError("Draws without their cases cannot be refitted.")
-    chains, draws, _ = fit.log_theta.shape
     seed = int(fit.sampling.seeds("refit", prior.name).generate_state(1, np.uint64)[0] >> np.uint64(1))
     sampler = "nuts" if fit.draws.sampler == "nuts" and fit.problem.cases.hidden else "gibbs"
-    sampling = replace(fit.sampling, seed=seed, sampler=sampler, chains=chains)
+    sampling = replace(fit.sampling, seed=seed, sampler=sampler, chains=len(fit.log_theta))
     most = stopping.most_sweeps(gibbs.sweep_work(fit.problem.circuit), _REFIT_WORK)
     most = max(most, 4 * fit.draws.sweeps) if fit.converged else most
     start = np.where(fit.space.free, np.maximum(fit.log_theta[:, -1], -30.0), fit.log_theta[:, -1])
-    return _run(fit.problem, prior, sampling, None, start, most, False, fit.mean, draws)
+    return _run(fit.problem, prior, sampling, None, start, most, False, fit)
 
 
 def _run(
@@ -96,11 +96,12 @@ def _run(
     start: Floats,
     most: int,
     thorough: bool,
-    reference: Floats | None,
-    draws: int | None = None,
+    reference: Fit | None,
 ) -> Fit:
     chosen = samplers or direct_samplers(problem, prior, sampling)
-    align, seeds = aligner(problem, prior, reference), sampling.seeds("chains")
+    align = aligner(problem, prior, reference.mean, reference.prior) if reference else aligner(problem, prior)
+    draws = reference.log_theta.shape[1] if reference else sampling.kept
+    seeds = sampling.seeds("chains")
     work, spent = gibbs.sweep_work(problem.circuit), -cpu_seconds()
     with progress.task("Warming up"):
         pilot_most = min(most, _SLOW_GIBBS // 4) if sampling.sampler != "nuts" else 1
@@ -127,7 +128,7 @@ def _run(
 
     cap = most if sampling.draws is None else steps
     kept, found = stopping.sample_until_converged(
-        engine, warm.state, prior.space, draws or sampling.kept, steps, cap, align, thorough
+        engine, warm.state, prior.space, draws, steps, cap, align, thorough
     )
     return Fit(problem.network, prior, replace(kept, cpu_s=spent), found, sampling, problem)
 

@@ -53,8 +53,8 @@ class Sampling:
         stored = self.chains * self.kept * n_cells
         if stored > self.limits.stored:
             raise LimitError(
-                f"{self.chains} chains of {self.kept:,} draws of {n_cells:,} cells are {stored:,} numbers, past "
-                f"the limit of {self.limits.stored:,}. Lower --draws, or raise --max-stored."
+                f"{self.chains} chains of {self.kept:,} draws of {n_cells:,} cells are {stored:,} numbers, "
+                f"past the limit of {self.limits.stored:,}. Lower --draws, or raise --max-stored."
             )
 
 

@@ -35,7 +35,7 @@ def test_likelihood_and_gradient_equal_enumeration(seed, zeros):
     assert value == pytest.approx(oracles.log_likelihood(network, cases, network.theta), abs=1e-9)
     np.testing.assert_allclose(gradient, expected, atol=1e-9)
 
-    # Dropping barren nodes changes the gradient only by a multiple of θ in each row, which is off the simplex.
+    # Dropping barren nodes changes the gradient only off the simplex, by a multiple of θ in each row.
     pruned_value, pruned = log_likelihood(
         compile_circuit(network, cases.codes, cases.counts), log_of(network.theta)
     )

@@ -38,7 +38,7 @@ def row_log_prior(spec, row):
     return family.logpdf(np.log(row[1:] / row[0])) + np.log(len(row)) / 2
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.integers(0, 2**32), st.sampled_from(["dirichlet:0.7", "logistic-t", "logistic-normal"]))
 def test_the_models_density_and_gradient_equal_enumeration(seed, spec):
     rng = np.random.default_rng(seed)

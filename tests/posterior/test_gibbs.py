@@ -93,7 +93,7 @@ def test_threads_change_no_draw(monkeypatch):
 
 
 def slow_problem():
-    """B is seen with A in 4 cases and without it in 3,000, so nearly all information on its rows is missing."""
+    """B is seen with A in 4 cases and without it in 3,000, so little is known of its rows."""
     network = Network({"A": ("a", "b"), "B": ("a", "b")}, {"B": ("A",)})
     codes = np.array([[0, 0], [1, 1], [-1, 0], [-1, 1]])
     return Problem(network, Cases.merge(network.nodes, codes, np.array([2, 2, 1000, 2000])))
