@@ -26,7 +26,7 @@ class Bins:
         if text.isdecimal():
             if len(text) > 9 or not 2 <= int(text) <= MOST_BINS:
                 raise InputError(
-                    f"The number of bins must be from 2 to {MOST_BINS}. For one cut at {text}, write {text}.0."
+                    f"The number of bins must be 2 to {MOST_BINS}. For one cut at {text}, write {text}.0."
                 )
             return cls(int(text))
         parts = text.removesuffix(",").split(",")
@@ -50,6 +50,6 @@ class Bins:
 
 
 def bin_names(cuts: Floats) -> tuple[str, ...]:
-    """`<18`, `18..40`, `40+`: names that need no quotes in a query, and that no spreadsheet takes for dates."""
+    """`<18`, `18..40`, `40+`: these need no quotes in a query, and no spreadsheet takes them for dates."""
     edges = [repr(cut + 0.0).removesuffix(".0") for cut in cuts.tolist()]
     return (f"<{edges[0]}", *(f"{low}..{high}" for low, high in itertools.pairwise(edges)), f"{edges[-1]}+")

@@ -9,6 +9,14 @@ import numpy as np
 
 from robustbn.network.names import loose
 
+TOTALS = frozenset(
+    spell(word) + end
+    for word in ("total", "totals", "grand total", "sum")
+    for spell in (str.lower, str.upper, str.title, str.capitalize)
+    for end in ("", ":")
+)
+"""How a spreadsheet labels a line of totals."""
+
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 _NEGATIVE_NUMBER = re.compile(r"-(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 

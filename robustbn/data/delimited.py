@@ -14,6 +14,7 @@ from operator import itemgetter
 import numpy as np
 
 from robustbn.arrays import Ints
+from robustbn.data.cells import TOTALS
 from robustbn.data.columns import Column, Sheet, Wanted, other_columns
 from robustbn.errors import InputError
 from robustbn.network.formats.text import at_line, decode, shown
@@ -123,7 +124,7 @@ def is_separator_hint(line: str) -> bool:
 
 def separator_of(header: str) -> str:
     """A tab or semicolon outside quotes wins, since names such as `p[1,2]` hold commas."""
-    bare = re.sub(r'"[^"]*"', "", header)
+    bare = re.sub(r'"[^"]*"?', "", header)
     return next((separator for separator in "\t;" if separator in bare), ",")
 
 
@@ -143,10 +144,14 @@ def collect(records: Iterator[Record], wanted: Wanted) -> Sheet:
     first = list(itertools.islice(body, 1000))
     shift = int(has_row_names(first, len(header)))
     width = len(first[0][1]) if first and len(first[0][1]) >= named else len(header)
-    rows = _checked(itertools.chain(first, body), width, len(header) + shift)
+    totals: list[int] = []
+    rows = _checked(itertools.chain(first, body), width, len(header) + shift, totals)
     texts, codes, lines = _encode(rows, [position + shift for position in positions])
     columns = {name: Column.of(texts, column) for name, column in zip(wanted.names, codes.T, strict=True)}
-    sheet = Sheet(columns, lines, other_columns(header[:named], positions))
+    has_untitled_values = any("".join(fields[named + shift :]).strip() for _, fields in first)
+    sheet = Sheet(columns, lines, other_columns(header if has_untitled_values else header[:named], positions))
+    if len(totals) == 1 and (shift or 0 not in positions):
+        sheet.warnings.append(f"Line {totals[0]} was taken as a case, but is labelled as a total.")
     if shift:
         sheet.warnings.append(
             "Each line has one field more than the header, so its first was taken as a row name, as R writes."
@@ -184,8 +189,11 @@ def ragged(record: Record, width: int) -> InputError:
     return at_line(line, f"The header has {width} fields, but this line has {len(fields)}. {cause}")
 
 
-def _checked(records: Iterator[Record], width: int, titled: int) -> Iterator[Record]:
-    """Empty fields may trail, if on every line: on some alone, they may be values pushed out of place."""
+def _checked(records: Iterator[Record], width: int, titled: int, totals: list[int]) -> Iterator[Record]:
+    """Empty fields may trail, if on every line: on some alone, they may be values pushed out of place.
+
+    The lines that are labelled as totals are added to `totals`.
+    """
     first = None
     for record in records:
         fields, first = record[1], first or record
@@ -193,6 +201,8 @@ def _checked(records: Iterator[Record], width: int, titled: int) -> Iterator[Rec
             if any(map(str.strip, fields)):
                 raise ragged(first if len(fields) == titled else record, titled)
             record = record[0], [""] * width
+        elif fields[0] in TOTALS:
+            totals.append(record[0])
         yield record
 
 

@@ -4,11 +4,12 @@ import numpy as np
 
 from robustbn.data.cases import MISSING, Cases
 from robustbn.errors import listing
+from robustbn.network.formats.text import printable
 from robustbn.network.gaps import gap_nodes
 from robustbn.network.graph import Network
 from robustbn.network.names import write_assignments
 
-_MOST_NODES = 40
+_MOST_NODES = 80
 
 
 def describe(network: Network, cases: Cases) -> list[str]:
@@ -19,6 +20,7 @@ def describe(network: Network, cases: Cases) -> list[str]:
     with_gaps = sorted((node for node in observed if gaps[node]), key=lambda node: -gaps[node])
     counted = [f"{node} {gaps[node]:,} ({_share(gaps[node], cases.n)})" for node in with_gaps]
     without = len(observed) - len(with_gaps)
+    others = f"; none in {without:,} other node{'s' * (without > 1)}" if without else ""
     markers = [
         f"{repr(text) if text else 'empty cells'} ({count:,})" for text, count in reading.markers.items()
     ]
@@ -27,18 +29,14 @@ def describe(network: Network, cases: Cases) -> list[str]:
     ]
     lists = {
         "States": listing(states),
-        "Gaps": listing(counted, _MOST_NODES) + f"; none in the other {without:,}" * (without > 0)
-        if counted
-        else "none",
+        "Gaps": listing(counted, _MOST_NODES) + others if counted else "none",
         "Taken as missing": listing(markers),
         "Hidden nodes": listing(f"{node} ({len(network.states[node])} states)" for node in cases.hidden),
         "States never seen": listing(_never_seen(network, cases, hidden), _MOST_NODES),
         "Columns ignored": listing(reading.ignored_columns, _MOST_NODES),
     }
-    return [
-        _headline(network, cases, observed),
-        *(f"{title}: {text}." for title, text in lists.items() if text),
-    ]
+    lines = [f"{title}: {text}." for title, text in lists.items() if text]
+    return [printable(line) for line in (_headline(network, cases, observed), *lines)]
 
 
 def _headline(network: Network, cases: Cases, observed: list[str]) -> str:

@@ -64,7 +64,7 @@ def _load(source: Network | PathLike, encoding: str) -> tuple[Network, str, Exam
         network = source
     elif not isinstance(source, str | os.PathLike):
         raise InputError(
-            f"The network must be a file's path, a model string or an example's name, not {type(source).__name__}."
+            f"The network must be a path, a model string or an example's name, not {type(source).__name__}."
         )
     elif is_model_string(source):
         network = read_network(source)
@@ -77,8 +77,9 @@ def _load(source: Network | PathLike, encoding: str) -> tuple[Network, str, Exam
     else:
         names = example_names()
         raise InputError(
-            f"There is no network file or bundled example {shown(str(source), 200)}.{suggestion(str(source), names)} "
-            f"Name a file, a model string such as '[A][B|A]', or one of {listing(names)}."
+            f"There is no network file or bundled example {shown(str(source), 200)}."
+            f"{suggestion(str(source), names)} Name a file, a model string such as '[A][B|A]', "
+            f"or one of {listing(names)}."
         )
     return network, sha256(write_bif(network).encode(errors="replace")), example
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Collection
 
 import numpy as np
@@ -14,12 +15,15 @@ from robustbn.network.formats.text import shown
 # Counts stay exact in floating point below 2^53.
 MOST_CASES = 10**15
 _NUMBER = re.compile(r"[+-]?(?:[0-9]++[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
+_SPACED_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?: [0-9]{3})+(?:[.,][0-9]+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 def to_number(text: str) -> float | None:
     """A finite number, in which a comma is the decimal mark; None for any other text."""
-    text = text.strip().replace("−", "-")
+    text = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
+    if _SPACED_THOUSANDS.fullmatch(text):
+        text = text.replace(" ", "")
     value = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.inf
     return value if math.isfinite(value) else None
 
@@ -59,10 +63,10 @@ def read_counts(sheet: Sheet, name: str) -> Ints:
     """How many cases each record stands for."""
     column = sheet.columns[name]
     values = column_numbers(sheet, name)
-    for code in np.flatnonzero((values < 0) | (values != np.round(values))):
+    for code in np.flatnonzero((values < 0) | (values != np.round(values))).tolist():
         raise sheet.error(
             name,
-            int(code),
+            code,
             f"{shown(column.texts[code] or '')} is not a count. Counts are whole numbers, 0 or more: "
             "survey weights are refused, because a posterior would take them for cases.",
         )

@@ -21,7 +21,7 @@ from robustbn.data.sources import sheet_of_file, sheet_of_frame
 from robustbn.data.states import StateReader
 from robustbn.errors import InputError, LimitError
 from robustbn.files import PathLike
-from robustbn.network.formats.text import read_bytes
+from robustbn.network.formats.text import in_file, read_bytes
 from robustbn.network.gaps import add_gap_nodes, gap_nodes
 from robustbn.network.graph import Network
 from robustbn.network.names import match, split, unquote
@@ -62,7 +62,7 @@ def read_cases(
             sheet = sheet_of_file(raw, Path(data), options.encoding, wanted)
             network, cases = _match(network, sheet, options, bins)
     except InputError as error:
-        raise type(error)(f"{data}: {error}") from None
+        raise in_file(data, error) from None
     return network, with_source(cases, str(data), raw)
 
 
@@ -108,14 +108,14 @@ def _match(
         no, yes = network.find_state(node, "no"), network.find_state(node, "yes")
         columns[network.index[node]] = np.where(columns[network.index[subject]] == MISSING, yes, no)
     inferred = [node for node in nodes if not network.states[node] and node not in bins]
-    sheet.warnings += strays.odd_ends(
-        sheet, {node: columns[network.index[node]] != MISSING for node in inferred}
-    )
+    strays.check_ends(sheet, {node: columns[network.index[node]] != MISSING for node in inferred})
+    empty = columns[[network.index[node] for node in nodes]].max(axis=0) == MISSING
+    strays.check_empty_end(sheet, counts, empty, bool(gap_nodes(network)))
 
     cases = Cases.merge(network.nodes, columns.T, counts, sheet.lines)
     if options.counts is None and len(cases.counts) == len(counts):
         sheet.warnings += [
-            f"Each {sheet.unit} was taken as one case. If the column {title} counts cases, add --counts {title}."
+            f"Each {sheet.unit} was taken as one case. If {title} counts cases, add --counts {title}."
             for title in sheet.ignored
             if title.casefold() in _COUNT_TITLES
         ]

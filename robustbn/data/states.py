@@ -1,6 +1,7 @@
 """From a column's texts to a node's states: declared ones, ones taken from the data, or bins."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
@@ -156,7 +157,8 @@ def _doubts(node: str, states: tuple[str, ...]) -> list[str]:
     doubts = []
     alike: dict[str | Decimal, list[str]] = {}
     for state in states:
-        alike.setdefault(loose(" ".join(state.split())), []).append(state)
+        plain = " ".join(unicodedata.normalize("NFKC", state).split()).strip("'\"").rstrip(".,;")
+        alike.setdefault(loose(plain or state), []).append(state)
         if _LIKE_A_MARKER.fullmatch(state) or (state == "-" and "+" not in states):
             doubts.append(f"{state!r} was taken as a state of {node}. {_ADD_MARKER}")
     for spellings in alike.values():

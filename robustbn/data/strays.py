@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from robustbn.arrays import Mask
-from robustbn.data.cells import Names, tidy
+from robustbn.arrays import Ints, Mask
+from robustbn.data.cells import TOTALS, Names, tidy
 from robustbn.data.columns import Column, Sheet
 from robustbn.errors import InputError, listing
 from robustbn.network.formats.text import shown
@@ -53,21 +53,38 @@ def drop_empty_records(sheet: Sheet) -> None:
         sheet.keep(~empty)
 
 
-def odd_ends(sheet: Sheet, observed: Mapping[str, Mask]) -> list[str]:
-    """Warn of a first or last record whose every value is new: with no declared states, nothing else can.
+def check_ends(sheet: Sheet, observed: Mapping[str, Mask]) -> None:
+    """Catch a first or last record whose every value is new: with no declared states, nothing else can.
 
     `observed` has, for each node with states from the data, the records in which it is not missing.
     """
-    filled = np.flatnonzero(np.any(list(observed.values()), axis=0)) if observed else []
-    warnings = []
+    filled = np.flatnonzero(np.any(list(observed.values()), axis=0))
     for record in (filled[0], filled[-1]) if len(filled) >= 5 else ():
         columns = [sheet.columns[node] for node, seen in observed.items() if seen[record]]
-        if all(
-            (c.codes == c.codes[record]).sum() == 1 and 2 * len(c.texts) <= len(filled) + 3 for c in columns
-        ):
-            values = listing((shown(c.texts[c.codes[record]] or "") for c in columns), 3)
-            warnings.append(
-                f"No other case has the values on {sheet.unit} {sheet.lines[record]} ({values}), which became "
+        is_new = all((column.codes == column.codes[record]).sum() == 1 for column in columns)
+        values = [tidy(column.texts[column.codes[record]] or "") for column in columns]
+        where = f"{sheet.unit} {sheet.lines[record]}"
+        if is_new and values[0] in TOTALS:
+            raise InputError(
+                f"On {where}: {values[0]!r} seems to label a total. Remove it or, if that is a case, "
+                "declare the states in a network file."
+            )
+        # Where most values stand alone, as in a short table of counts, one more says nothing.
+        if is_new and all(2 * len(column.texts) <= len(filled) + 3 for column in columns):
+            sheet.warnings.append(
+                f"No other case has the values on {where} ({listing(map(shown, values), 3)}), which became "
                 "states. If that is a note, a total or a second header, remove it."
             )
-    return warnings
+
+
+def check_empty_end(sheet: Sheet, counts: Ints, empty: Mask, gaps_modelled: bool) -> None:
+    """Final cases with nothing observed may be a total, or a spreadsheet's empty rows."""
+    run = len(empty) if empty.all() else int(empty[::-1].argmin())
+    where = f"{sheet.unit} {sheet.lines[-run]}"
+    if run == 1 and len(counts) > 3 and 2 * counts[-1] == counts.sum():
+        sheet.warnings.append(f"The count on {where} is the sum of the others. If it is a total, remove it.")
+    elif run and run == empty.sum() and gaps_modelled and (counts == 1).all():
+        sheet.warnings.append(
+            f"From {where} on, every cell is empty. These were taken as cases, and so bear on the model of "
+            "the gaps. If they are only empty rows, remove them."
+        )

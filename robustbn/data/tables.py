@@ -11,7 +11,7 @@ from robustbn.data import delimited
 from robustbn.data.cells import escape, unescape
 from robustbn.errors import InputError
 from robustbn.files import PathLike, atomic
-from robustbn.network.formats.text import read_bytes
+from robustbn.network.formats.text import in_file, read_bytes
 
 # Semicolons and tabs too, at which a spreadsheet in another locale would start a new cell.
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]|^[\s#]|\s$')
@@ -45,7 +45,7 @@ def read_table(path: PathLike, encoding: str = "utf-8") -> pd.DataFrame:
                 return _table(text, skip, delimited.separator_of(line))
         raise InputError("The file is empty.")
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise in_file(path, error) from None
 
 
 def _table(text: delimited.Text, skip: int, separator: str) -> pd.DataFrame:

@@ -22,7 +22,7 @@ _KEYS = ("node", "parents", "state")
 
 
 def read_pseudo_counts(path: PathLike, network: Network, space: Space) -> Floats:
-    """A pseudo-count for every cell. A row that is left out gets 1s; one that is given needs all its free cells."""
+    """A pseudo-count for every cell. A row left out gets 1s; one that is given needs all its free cells."""
     wanted = Wanted(
         (*_KEYS, "alpha"), "A table of pseudo-counts has the columns node, parents, state and alpha."
     )

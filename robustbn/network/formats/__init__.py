@@ -11,7 +11,7 @@ from robustbn.network.formats.bif import read_bif
 from robustbn.network.formats.hugin import read_net
 from robustbn.network.formats.markup import read_xml
 from robustbn.network.formats.model_string import read_model_string
-from robustbn.network.formats.text import decode, read_bytes, shown
+from robustbn.network.formats.text import decode, in_file, read_bytes, shown
 from robustbn.network.graph import Network
 
 # Each text format, by how its files begin once comments are skipped.
@@ -54,8 +54,8 @@ def parse_network(raw: bytes, path: Path, encoding: str = "utf-8") -> Network:
             raise InputError("The file holds no network.")
         line, start = text.count("\n", 0, len(text) - len(body)) + 1, body.partition("\n")[0]
         raise InputError(
-            f"On line {line}: {shown(start)} does not begin a network in BIF, XMLBIF, Hugin NET or GeNIe XDSL."
+            f"On line {line}: {shown(start)} does not begin a network in BIF, XMLBIF, Hugin NET or XDSL."
             + " The network comes first, and then the data." * (path.suffix.lower() in (".csv", ".tsv"))
         )
     except InputError as error:
-        raise type(error)(f"{path}: {error}") from None
+        raise in_file(path, error) from None

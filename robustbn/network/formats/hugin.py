@@ -4,6 +4,8 @@ import itertools
 import re
 from typing import Any
 
+import numpy as np
+
 from robustbn.arrays import Floats
 from robustbn.network.formats.draft import Draft, read_table, unsupported
 from robustbn.network.formats.text import QUOTED, at_line, parse, unescaped
@@ -63,7 +65,11 @@ def _attributes(block: Any) -> dict[str, list[Any]]:
 
 def _states(attributes: dict[str, list[Any]], node: Any) -> list[str]:
     listed = attributes.get("states", [])
-    if listed and "".join(token for token in listed if token.type == "TEXT").translate(_SPACING) != "()":
+    unquoted = "".join(token for token in listed if token.type == "TEXT")
+    # pyAgrum leaves out the quotes.
+    if (bare := re.fullmatch(r"\(([^()=]*)\)\s*", unquoted)) and all(t.type == "TEXT" for t in listed):
+        return bare[1].replace(",", " ").split()
+    if listed and not re.fullmatch(r"\([\s,]*\)\s*", unquoted):
         raise at_line(listed[0].line, f"""Write the states of '{node}' as in 'states = ("yes" "no");'.""")
     labels = [unescaped(token) for token in listed if token.type == "STRING"]
     if any(labels):
@@ -74,9 +80,6 @@ def _states(attributes: dict[str, list[Any]], node: Any) -> list[str]:
     if subtype == "interval":
         return [f"{low}..{high}" for low, high in itertools.pairwise(values)]
     return ["false", "true"] if subtype == "boolean" else values or labels
-
-
-_SPACING = dict.fromkeys(map(ord, " \t\n,"))
 
 
 def _table(tokens: list[Any], node: str, shape: tuple[int, ...]) -> Floats:
@@ -92,4 +95,4 @@ def _table(tokens: list[Any], node: str, shape: tuple[int, ...]) -> Floats:
     sums = table.sum(axis=-1, keepdims=True)
     if (table < 0).any() or (sums == 0).any():
         raise at_line(line, f"The table of {node!r} holds a negative weight, or a row of zeros.")
-    return table / sums
+    return np.asarray(table / sums)

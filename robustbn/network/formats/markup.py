@@ -1,4 +1,4 @@
-"""The XML formats: XMLBIF 0.3 and GeNIe's XDSL. In both, the child varies fastest and the first parent slowest."""
+"""XMLBIF 0.3 and GeNIe's XDSL. In both, the child varies fastest and the first parent slowest."""
 
 import math
 from typing import Any

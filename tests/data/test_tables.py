@@ -1,0 +1,75 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from robustbn.data.cases import codes_to_frame
+from robustbn.data.read import read_cases
+from robustbn.data.tables import csv_text, read_table, write_csv
+from robustbn.errors import InputError
+from robustbn.network.graph import Network
+
+TEXTS = st.text("=+-@'\",;#\t\r\n 1aé", max_size=4)
+
+
+def test_formulas_stay_text_and_numbers_stay_numbers():
+    frame = pd.DataFrame(
+        {
+            "=name": ["=1+1", "+a", "-a", "@a", " =a", "a;=b"],
+            "number": [-1.5, 0.1 + 0.2, np.nan, -1e-300, 2, 3],
+            "mixed": [-1, "-2", None, True, 1, "-1+1"],
+            "whole": pd.array([-1, None, 3, 4, 5, 6], "Int64"),
+        }
+    )
+    assert csv_text(frame).splitlines() == [
+        "'=name,number,mixed,whole",
+        "'=1+1,-1.5,-1,-1",
+        "'+a,0.30000000000000004,-2,",
+        "'-a,,,3",
+        "'@a,-1e-300,True,4",
+        "' =a,2.0,1,5",
+        '"a;=b",3.0,\'-1+1,6',
+    ]
+
+
+@given(st.integers(1, 3).flatmap(lambda n: st.lists(st.lists(TEXTS, min_size=n, max_size=n), min_size=1)))
+def test_any_text_reads_back(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "table.csv"
+    header = [name + "x" for name in rows[0]]
+    write_csv(pd.DataFrame(rows[1:], columns=header), path)
+    back = read_table(path)
+    assert [list(back.columns), *back.to_numpy().tolist()] == [header, *rows[1:]]
+    for row in csv.reader(io.StringIO(path.read_bytes().decode(), newline="")):
+        assert not any(cell.lstrip().startswith(("=", "+", "@", "-a")) for cell in row)
+
+
+@given(st.lists(TEXTS.filter(str.strip), min_size=5, max_size=5, unique=True))
+def test_written_cases_read_back_whatever_the_names(tmp_path_factory, names):
+    path = tmp_path_factory.getbasetemp() / "cases.csv"
+    network = Network(dict.fromkeys(names[:2], tuple(names[2:])), {})
+    codes = np.array([[0, 1], [2, -1], [-1, -1], [1, 0]])
+    write_csv(codes_to_frame(network, codes), path)
+    _, cases = read_cases(network, path)
+    np.testing.assert_array_equal(cases.codes[np.argsort(cases.lines)], codes)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '# model = m\nlp,"p[1,2]"\n# 1, 1, 1\n-1,0.5\n\n-2,NA\n# Elapsed\n',
+        "\ufeffsep=;\r\nlp;p[1,2]\r\n-1;0.5\r\n-2;NA\r\n",
+    ],
+)
+def test_tables_from_other_tools(tmp_path, text):
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    assert read_table(tmp_path / "t.csv").to_dict("list") == {"lp": ["-1", "-2"], "p[1,2]": ["0.5", "NA"]}
+
+
+def test_a_ragged_table_is_refused(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\n1,2\n3\n")
+    with pytest.raises(InputError, match=r"t\.csv: On line 3"):
+        read_table(tmp_path / "t.csv")
