@@ -1,6 +1,7 @@
 """posterior.nc: draws that ArviZ opens, with all that is needed to rebuild the fit. See docs/formats.md."""
 
 import json
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -71,7 +72,7 @@ def _model(fit: Fit) -> xr.Dataset:
     variables = {name: ("cell", values) for name, values in by_cell.items()}
     variables |= {name: ("row", values) for name, values in by_row.items()}
     rows = {"row": np.array(network.layout.row_names, dtype=object)}
-    return xr.Dataset(variables, rows, {"record": _json(record)})
+    return xr.Dataset(variables, rows, _sealed(record))
 
 
 def _cases(cases: Cases) -> xr.Dataset:
@@ -83,12 +84,21 @@ def _cases(cases: Cases) -> xr.Dataset:
             "line": ("case", cases.lines),
         },
         {"node": np.array(cases.nodes, dtype=object)},
-        {"reading": _json(reading)},
+        _sealed(reading),
     )
 
 
-def _json(value: object) -> str:
-    return json.dumps(value, default=lambda number: number.item())
+def _sealed(record: dict[str, Any]) -> dict[str, str | int]:
+    """A group's attributes. HDF5 keeps no checksum of a text attribute."""
+    text = json.dumps(record, default=lambda number: number.item())
+    return {"record": text, "record_crc32": zlib.crc32(text.encode())}
+
+
+def _unsealed(group: xr.Dataset) -> dict[str, Any]:
+    text = group.attrs["record"]
+    if zlib.crc32(text.encode()) != group.attrs["record_crc32"]:
+        raise ValueError("a checksum does not match")
+    return dict(json.loads(text))
 
 
 def save_fit(fit: Fit, path: PathLike) -> None:
@@ -151,7 +161,7 @@ def _reading(path: PathLike) -> Iterator[None]:
 
 def _fit_from(tree: xr.DataTree) -> Fit:
     model = tree["model"].to_dataset().load()
-    record = json.loads(model.attrs["record"])
+    record = _unsealed(model)
     network = _network_from(record["network"], model)
     space = Space(network.layout, model["fixed"].values)
     prior = Prior(record["prior"], space, *(model[name].values for name in ("alpha", "precision", "df")))
@@ -200,6 +210,5 @@ def _cases_from(tree: xr.DataTree, network: Network) -> Cases:
         raise ValueError("its cases are not those of its network")
     if ((codes < MISSING) | (codes >= network.layout.n_states)).any():
         raise ValueError("its cases hold unknown states")
-    fields = json.loads(group.attrs["reading"])
-    reading = Reading(**{key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()})
-    return Cases(network.nodes, codes, counts, group["line"].values, reading)
+    fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in _unsealed(group).items()}
+    return Cases(network.nodes, codes, counts, group["line"].values, Reading(**fields))

@@ -135,12 +135,14 @@ def test_a_truncated_file_is_refused(saved):
             load_fit(saved)
 
 
-def test_a_changed_bit_in_the_draws_is_noticed(fit, saved):
-    data = bytearray(saved.read_bytes())
-    data[data.index(fit.log_theta[0, 0, :2].tobytes())] ^= 1
-    saved.write_bytes(data)
-    with pytest.raises(InputError, match="damaged"):
-        load_fit(saved)
+def test_a_changed_bit_is_noticed(fit, saved):
+    whole = saved.read_bytes()
+    for part in fit.log_theta[0, 0, :2].tobytes(), b"A note.", b"cases.csv":
+        data = bytearray(whole)
+        data[data.index(part)] ^= 1
+        saved.write_bytes(data)
+        with pytest.raises(InputError, match="damaged"):
+            load_fit(saved)
 
 
 def test_cases_that_do_not_fit_the_network_are_refused(saved):
