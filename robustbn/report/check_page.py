@@ -1,5 +1,6 @@
 """report.html for a check."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -77,7 +78,7 @@ def _query(check: Check, position: int) -> dict[str, Any]:
         "largest_move": verdict_words.largest_move(finding),
         "sentences": [
             *verdict_words.query_sentences(lines, finding),
-            verdict_words.complete_case_sentence(lines),
+            verdict_words.complete_case_sentence(check, lines),
         ],
         "density": plotted
         and _svg(check_plots.plot_query, f"{lines.name} under each prior", check, position),
@@ -156,14 +157,16 @@ def _arcs(check: Check) -> dict[str, Any]:
         query = QueryLines.of(check, position) if check.answers else None
         text, name = (query.answer.query.text, query.name) if query else ("", "")
         lines, plotted = lines_of(check, "arcs", text), position < QUERIES_WITH_CURVES
-        curves = [
-            (
-                function.subject.replace(" -> ", " → "),
-                _svg(check_plots.plot_sensitivity, f"{name} without {function.subject}", check, which),
-            )
-            for which, function in enumerate(check.arc_functions)
-            if plotted and function.query.text == text
-        ]
+        curves, flat = [], []
+        for which, function in enumerate(check.arc_functions):
+            if query and plotted and function.query.text == text:
+                arc, ends = function.subject.replace(" -> ", " → "), function.range
+                if ends and math.isclose(*ends, rel_tol=1e-9, abs_tol=1e-12):
+                    flat.append(f"Without {arc}, the answer is {query.mean(ends[0])} whatever the new table.")
+                else:
+                    curves.append(
+                        (arc, _svg(check_plots.plot_sensitivity, f"{name} without {arc}", check, which))
+                    )
         ranked = plotted and len(lines) > 1 and lines["change" if query else "kl"].abs().max() > 0
         groups.append(
             {
@@ -171,6 +174,7 @@ def _arcs(check: Check) -> dict[str, Any]:
                 "ranking": ranked
                 and _svg(check_plots.plot_arcs, f"The leading arcs {name}", check, position),
                 "curves": curves,
+                "flat": flat,
                 "table": check_tables.arc_table(check, query),
             }
         )
@@ -182,12 +186,12 @@ def _arcs(check: Check) -> dict[str, Any]:
 
 
 def _run(check: Check, call: str) -> dict[str, Any]:
-    fit = check.fit
+    fit, found = check.fit, check.fit.convergence
     has_gaps = fit.cases is not None and any(fit.cases.gaps.values())
     ranks = [
         (
             _svg(check_plots.plot_ranks, f"Rank plot of {fit.network.layout.cell_names[cell]}", check, cell),
-            f"R-hat {fit.convergence.r_hat[cell]:.3f}, effective sample size {whole(fit.convergence.ess[cell])}.",
+            f"R-hat {found.r_hat[cell]:.3f}, effective sample size {whole(found.ess[cell])}.",
         )
         for cell in fit_plots.worst_cells(fit)
     ]

@@ -8,17 +8,16 @@ from matplotlib.axes import Axes
 from robustbn.analysis.check_result import Check
 from robustbn.errors import InputError, suggestion
 from robustbn.report import arcs_plots, fit_plots, ladder_plots, network_plot
-from robustbn.report.distance_words import same_scope, scope_lines, scope_name, tightest
+from robustbn.report.distance_words import nearby_lines, same_scope, scope_name, tightest
 from robustbn.report.query_lines import QueryLines, lines_of
 from robustbn.report.query_plots import density_table, plot_query, plot_shifts, plot_tipping
 from robustbn.report.row_plots import plot_cells, plot_rows
 from robustbn.robustness.lines import KEYS
-from robustbn.robustness.neighbourhood import NAME
 
 
 def node_distances(check: Check) -> dict[str, float]:
     """How far the worst nearby prior found for each node alone moves the posterior."""
-    lines = scope_lines(check, "node").query("against == @NAME")
+    lines = nearby_lines(check, "node")
     return dict(zip(lines["node"], lines["measured"], strict=True))
 
 
@@ -27,7 +26,7 @@ def query_nodes(check: Check) -> list[str]:
 
 
 def plot_network(check: Check, ax: Axes | None = None, nodes: Collection[str] | None = None) -> Axes:
-    """The network or a part of it: nodes shaded by their sensitivity, arcs widened by their cost of removal."""
+    """The network or a part of it. Nodes are shaded by sensitivity, and arcs widened by their cost."""
     network, arcs = check.fit.network, check.tables.get("arcs")
     return network_plot.plot_network(
         network,

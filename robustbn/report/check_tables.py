@@ -8,9 +8,10 @@ import pandas as pd
 
 from robustbn.analysis.check_result import Check
 from robustbn.network.layout import row_name
-from robustbn.report.distance_words import measured, obstacle, ranked_rows, row_reason, scope_name
+from robustbn.report.distance_words import is_rough, measured, obstacle, ranked_rows, row_reason, scope_name
 from robustbn.report.numbers import (
     ABSENT,
+    TAIL_ERROR,
     interval,
     percent,
     rounded,
@@ -28,7 +29,9 @@ from robustbn.robustness.neighbourhood import NAME
 def prior_table(check: Check, lines: QueryLines) -> pd.DataFrame:
     def shift(line: Any) -> str:
         plus = "+" if line.shift > 0 else ""
-        return plus + with_error(line.shift, line.mcse) + " (unreliable)" * ("unreliable" in line.note)
+        return (
+            plus + with_error(line.shift, line.mcse) + " (unreliable)" * (line.note.startswith("unreliable"))
+        )
 
     table = [
         (f"{check.fit.prior.name} (fitted)", lines.mean(lines.fitted.mean), lines.ends(lines.fitted), "")
@@ -42,7 +45,7 @@ def prior_table(check: Check, lines: QueryLines) -> pd.DataFrame:
         table.append(("nearby priors: guaranteed", lines.guarantee(), "", ends))
     if complete := lines.answer.complete_case:
         name = f"complete cases only ({complete.cases:,})"
-        table.append((name, rounded(complete.mean, complete.mcse), lines.ends(complete), ""))
+        table.append((name, *lines.complete_case(), ""))
     return _table(table, "Prior", "Posterior mean", "95% interval", "Shift (sd)")
 
 
@@ -65,7 +68,7 @@ def row_table(check: Check) -> pd.DataFrame:
         )
         for row in ranked_rows(check).itertuples()
     )
-    return _table(lines, "Row", "Cases", "Found", "At most", "Why")
+    return _table(lines, "Row", "Cases", "Found", "At\xa0most", "Why")
 
 
 def cell_table(check: Check) -> pd.DataFrame:
@@ -78,11 +81,11 @@ def cell_table(check: Check) -> pd.DataFrame:
             rounded(cell.mean_fitted, cell.mcse_fitted),
             rounded(cell.mean, math.hypot(cell.mcse_fitted, cell.mcse * cell.sd)),
             cell.against,
-            with_error(cell.shift, cell.mcse) + " (unreliable)" * ("unreliable" in cell.note),
+            with_error(cell.shift, cell.mcse) + " (unreliable)" * (cell.note.startswith("unreliable")),
         )
         for cell in cells.itertuples()
     )
-    return _table(lines, "Probability", "Cases", "Fitted", "Moves to", "Under", "Shift (sd)")
+    return _table(lines, "Probability", "Cases", "Fitted", "Moves\xa0to", "Under", "Shift (sd)")
 
 
 def ladder_table(distances: pd.DataFrame) -> pd.DataFrame:
@@ -91,7 +94,7 @@ def ladder_table(distances: pd.DataFrame) -> pd.DataFrame:
         return (
             "1"
             if value >= 1
-            else "about " * (name == "envelope" and "rough" in line.note) + upper_bound(value)
+            else "about " * (name == "envelope" and is_rough(line.note)) + upper_bound(value)
         )
 
     def why(line: Any) -> str:
@@ -108,7 +111,9 @@ def ladder_table(distances: pd.DataFrame) -> pd.DataFrame:
         )
         for line in distances.itertuples()
     )
-    return _table(lines, "Prior changed", "Theorem 1", "Moment", "Envelope", "Measured", "Why Theorem 1 is 1")
+    return _table(
+        lines, "Prior changed", "Theorem\xa01", "Moment", "Envelope", "Measured", "Why Theorem 1 is 1"
+    )
 
 
 def arc_table(check: Check, query: QueryLines | None) -> pd.DataFrame:
@@ -136,7 +141,7 @@ def _effect(row: Any) -> str:
 
 def _interval(arc: Any, name: str, error: str) -> str:
     low, high, mcse = (getattr(arc, key, math.nan) for key in (f"{name}_lower", f"{name}_upper", error))
-    return "0" if low == high == 0 else interval(low, high, 2.7 * mcse)
+    return "0" if low == high == 0 else interval(low, high, TAIL_ERROR * mcse)
 
 
 def _yes_or_no(value: object) -> str:
@@ -144,4 +149,6 @@ def _yes_or_no(value: object) -> str:
 
 
 def _table(lines: Iterable[tuple[str, ...]], *headings: str) -> pd.DataFrame:
-    return pd.DataFrame(list(lines), columns=list(headings))
+    """Without the columns that say nothing, such as counts where the cases are unknown."""
+    table = pd.DataFrame(list(lines), columns=list(headings))
+    return table.loc[:, ~table.isin(["", ABSENT]).all()] if len(table) else table

@@ -33,7 +33,7 @@ def _query(check: Check, position: int) -> list[str]:
     paragraphs = [
         verdict_words.means_sentence(lines),
         " ".join(verdict_words.query_sentences(lines, finding)),
-        verdict_words.complete_case_sentence(lines),
+        verdict_words.complete_case_sentence(check, lines),
         *(verdict_words.tipping_sentence(p) for p in check.tipping_points if p.query == finding.subject),
     ]
     first = wrap(f"{lines.name} = {verdict_words.estimate(lines)}: {finding.label}.", "", "    ")

@@ -13,26 +13,25 @@ from robustbn.report.query_lines import QueryLines, lines_of
 from robustbn.report.sentences import joined, spaced
 from robustbn.robustness.neighbourhood import NAME
 
-_REASONS = {
+_UNSEEN = {
     "no cases": "no case has these parent states",
-    "hidden by gaps": "the node is never seen with these parent states",
-    "boundary": "a probability may be near 0",
-    "few cases": "few cases",
-    "fixed": "held fixed",
+    "hidden by gaps": "no case shows the node with these parent states",
 }
+_REASONS = {"boundary": "a probability may be near 0"}
 _OBSTACLES = {
     "tails": "its tails are heavier than the fitted prior's",
     "boundary": "some probabilities may be near 0",
     "dimension": "the cases are too few for so many parameters",
-    "c": "the Bayes factor between the priors has no reliable estimate",
+    "unreliable": "the Bayes factor between the priors has no reliable estimate",
 }
+_CLAUSE_END = re.compile(r"\. (?=(?:tails|boundary|dimension|family|rough|raised|unreliable): )")
 _FAR = 0.5
 
 
 def ranked_rows(check: Check) -> pd.DataFrame:
     """The free rows, the most sensitive first, with a `name` and whether the envelope is `rough`."""
-    rows, near = check.tables["rows"], scope_lines(check, "row").query("against == @NAME")
-    rough = near.set_index(["node", "parents"])["note"].str.contains("rough|raised")
+    rows, near = check.tables["rows"], nearby_lines(check, "row")
+    rough = near.set_index(["node", "parents"])["note"].map(is_rough).to_dict()
     rows = rows[rows["reason"] != "fixed"]
     keys = list(zip(rows["node"], rows["parents"], strict=True))
     rows = rows.assign(name=[spaced(row_name(*key)) for key in keys], rough=[rough[key] for key in keys])
@@ -42,6 +41,16 @@ def ranked_rows(check: Check) -> pd.DataFrame:
 def scope_lines(check: Check, scope: str) -> pd.DataFrame:
     distances = check.tables["distances"]
     return distances[distances["scope"] == scope]
+
+
+def nearby_lines(check: Check, scope: str) -> pd.DataFrame:
+    lines = scope_lines(check, scope)
+    return lines[lines["against"] == NAME]
+
+
+def named_lines(check: Check, scope: str) -> pd.DataFrame:
+    lines = scope_lines(check, scope)
+    return lines[lines["against"] != NAME]
 
 
 def same_scope(table: pd.DataFrame, line: Any) -> pd.DataFrame:
@@ -61,6 +70,8 @@ def measured(line: Any) -> str:
 
 def row_reason(row: Any) -> str:
     """Why a row is sensitive, and what more cases would do."""
+    if row.reason in _UNSEEN:
+        return _UNSEEN[row.reason] + ", and more cases won't help until one does" * bool(row.outlook)
     return "; ".join(filter(None, (_REASONS.get(row.reason, row.reason), row.outlook)))
 
 
@@ -69,7 +80,7 @@ def row_sentence(row: Any) -> str:
     limit = (
         f"at most {'about ' * bool(row.rough)}{upper_bound(row.envelope)}" if row.envelope < 1 else "no bound"
     )
-    count = "" if pd.isna(row.count) else f"; seen in full in {plural(int(row.count), 'case')}"
+    count = f"; {plural(int(row.count), 'case')}" if row.count > 0 else ""
     reason = row_reason(row)
     return f"{found} found, {limit}{count}{'; ' * bool(reason)}{reason}."
 
@@ -109,20 +120,25 @@ def _distances(lines: pd.DataFrame) -> str:
         if line.against != NAME:
             parts.append(f"{measured(line)} under {line.against}")
         else:
-            about = "about " * bool(re.search("rough|raised", line.note))
+            about = "about " * is_rough(line.note)
             limit = f" (none can pass {about}{upper_bound(line.envelope)})" * (line.envelope < 1)
             parts.append(f"{measured(line)} under the worst nearby prior found{limit}")
     return f"the distance is {joined(parts)}"
 
 
-def obstacle(line: Any, bound: str = "theorem1") -> str:
-    """Why one bound of a line of distances.csv says nothing."""
-    found = re.search(rf"(?:^|\. )[\w, ]*{bound}[\w, ]*: (\w+)", line.note)
-    if "log density" in line.note:
+def obstacle(line: Any) -> str:
+    """Why Theorem 1 says nothing on a line of distances.csv."""
+    clause = next((c for c in _CLAUSE_END.split(line.note) if re.search(r"\(theorem1[\w, ]*\)$", c)), "")
+    if clause.startswith("tails: those of a log density"):
         return "its tails are unknown"
-    why = _OBSTACLES.get(found[1] if found else "", "its conditions do not hold")
-    mend = re.search(r"a logistic-t fit[^()]*would mend that", line.note)
-    return f"{why} ({mend[0]})" if mend and found and found[1] == "tails" else why
+    why = _OBSTACLES.get(clause.partition(":")[0], "its conditions do not hold")
+    mend = re.search(r"a logistic-t fit[^()]*would mend that", clause)
+    return f"{why} ({mend[0]})" if mend else why
+
+
+def is_rough(note: str) -> bool:
+    """Whether the note of a line of distances.csv says that its envelope may be too low."""
+    return any(clause.startswith(("rough: ", "raised: ")) for clause in _CLAUSE_END.split(note))
 
 
 def tightest(check: Check) -> Any | None:
@@ -137,7 +153,7 @@ def tightest(check: Check) -> Any | None:
 def theorem_sentences(check: Check) -> list[str]:
     """What Theorem 1 says of the network, or why it says nothing, and where it does speak."""
     subject = "Smith and Daneshkhah's Theorem 1, which needs only posterior means and variances,"
-    lines = list(scope_lines(check, "network").query("against != @NAME").itertuples())
+    lines = list(named_lines(check, "network").itertuples())
     if not lines:
         return [f"{subject} needs a named alternative prior, and there was none."]
     bounds = [f"{upper_bound(line.theorem1)} under {line.against}" for line in lines if line.theorem1 < 1]
@@ -174,8 +190,8 @@ def arc_sentences(check: Check, arrow: str = "->") -> list[str]:
         if len(moving):
             top = next(moving.itertuples())
             sentences.append(
-                f"Removing {name(top)} changes {subject} most, from {query.mean(top.original)} to "
-                f"{query.mean(top.removed)}."
+                f"In the posterior-mean network, removing {name(top)} changes {subject} most, from "
+                f"{query.mean(top.original)} to {query.mean(top.removed)}."
             )
         elif own["change"].notna().all():
             sentences.append(f"No single arc's removal changes {subject}.")

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from robustbn.data.cases import Cases
 from robustbn.posterior.fit import Fit
@@ -32,7 +31,7 @@ def plot_gaps(cases: Cases, ax: Axes | None = None, most: int = 12) -> Axes:
     ax.set_xlabel("Cases that lack the node")
     ax.locator_params("x", nbins=4)
     ax.set_xticks([tick for tick in ax.get_xticks() if tick <= min(ax.get_xlim()[1], 1)])
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.tick_params("y", length=0)
     return ax
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from robustbn.posterior.fit import Fit
-from robustbn.report.numbers import interval, plural, rounded
+from robustbn.report.numbers import TAIL_ERROR, interval, plural, rounded
 from robustbn.report.sentences import gap_assumption, sampling_sentence, spaced, what_was_read, wrap
 
 _LISTED_IN_FULL = 16
@@ -35,8 +35,8 @@ def _estimates(fit: Fit) -> str:
         )
     lines = [
         wrap(
-            f"P({spaced(space.layout.cell_names[cell])}) = {rounded(line.mean, line.mcse)} "
-            f"({interval(line.lower, line.upper, line.mcse)})",
+            f"P({spaced(space.layout.cell_names[cell])}) = {rounded(line.mean, TAIL_ERROR * line.mcse)} "
+            f"({interval(line.lower, line.upper, TAIL_ERROR * line.mcse)})",
             "  ",
             "      ",
         )

@@ -1,15 +1,16 @@
 """The paragraph for a paper's methods section, and the facts needed to repeat a run."""
 
+import math
 import platform
 from importlib.metadata import version
 
 from robustbn.analysis.check_result import Check
 from robustbn.errors import listing
+from robustbn.priors.prior import Prior
 from robustbn.report import distance_words, verdict_words
 from robustbn.report.numbers import percent, plural, upper_bound, with_error
 from robustbn.report.query_lines import QueryLines
 from robustbn.report.sentences import gap_assumption, joined, sampling_sentence
-from robustbn.robustness.neighbourhood import NAME
 from robustbn.robustness.verdict import Finding
 from robustbn.version import __version__
 
@@ -39,17 +40,33 @@ def _fit_sentences(check: Check) -> list[str]:
     network += plural(len(fit.network.arcs), "arc")
     if cases is None:
         return [
-            f"We took posterior draws for {network} under the prior {fit.prior.name}.",
+            f"We took posterior draws for {network} under {_prior_words(fit.prior)}.",
             sampling_sentence(fit),
         ]
     seen = [column for column, node in enumerate(cases.nodes) if node not in cases.hidden]
     incomplete = cases.counts[(cases.codes[:, seen] < 0).any(axis=1)].sum() / cases.n
     data = plural(cases.n, "case") + f" ({percent(incomplete)} incomplete)" * bool(incomplete)
     hidden = f", with {listing(cases.hidden, 5)} unobserved" * bool(cases.hidden)
-    sentences = [f"We fitted {network} to {data}{hidden}, under the prior {fit.prior.name}."]
+    sentences = [f"We fitted {network} to {data}{hidden}, under {_prior_words(fit.prior)}."]
     if assumption := gap_assumption(fit):
         sentences.append(f"Missing values were summed out exactly, assuming that {assumption}.")
     return [*sentences, "Our " * bool(fit.space.dimension) + sampling_sentence(fit)]
+
+
+def _prior_words(prior: Prior) -> str:
+    """Spell out a prior that treats every row alike, for readers who don't know robustbn's names."""
+    alphas = set(prior.alpha[prior.space.cells].tolist())
+    shapes = set(zip(prior.precision[prior.space.rows], prior.df[prior.space.rows], strict=True))
+    if len(alphas) != 1 or len(shapes) != 1:
+        return f"the prior {prior.name}"
+    (alpha,), ((precision, df),) = alphas, shapes
+    if prior.is_dirichlet:
+        return f"independent Dirichlet priors with every pseudo-count {alpha:.3g} ({prior.name})"
+    if alpha:
+        return f"the prior {prior.name}"
+    family = "normal priors" if math.isinf(df) else f"t priors with {df:g} degrees of freedom and"
+    scale = f"{'of ' * math.isinf(df)}scale {math.sqrt(2 / precision):.3g}"
+    return f"independent {family} {scale} on each row's log odds ({prior.name})"
 
 
 def _outcome(finding: Finding, subject: str) -> str:
@@ -65,8 +82,7 @@ def _outcome(finding: Finding, subject: str) -> str:
 
 
 def _distance_sentences(check: Check) -> list[str]:
-    lines = list(distance_words.scope_lines(check, "network").itertuples())
-    named = [line for line in lines if line.against != NAME]
+    named = list(distance_words.named_lines(check, "network").itertuples())
     if not named:
         return ["Figures after ± are Monte Carlo standard errors."]
     distances = joined(f"{distance_words.measured(line)} under {line.against}" for line in named)

@@ -24,7 +24,7 @@ _SHADES = ("#fffaf0", "#fee3a8", "#fdb14f", "#c9500a", "#722a06")
 _NO_VALUE = "#eef1f5"
 
 # All lengths are in points.
-_ROOM = 670
+_ROOM = 640
 """The width of a page."""
 _LINE, _PAD, _BETWEEN, _HEAD, _MARGIN, _KEY = 11, 5, 27, 5.5, 6, 40
 _THINNEST, _THICKEST = 0.6, 3.8

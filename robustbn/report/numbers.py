@@ -3,6 +3,8 @@
 import math
 
 ABSENT = "–"
+TAIL_ERROR = 2.7
+"""The Monte Carlo error of an end of a 95% interval, over that of the mean, for a normal posterior."""
 _MOST_DECIMALS = 6
 
 
@@ -39,7 +41,7 @@ def with_error(value: float, mcse: float) -> str:
     """`0.281 ± 0.004`. The error is rounded up, so it never reads as 0."""
     if not (0 < mcse < math.inf and math.isfinite(value)):
         return rounded(value)
-    places = min(max(decimals(mcse), 0), 4)
+    places = min(max(decimals(mcse), 0), 3 if abs(value) >= 0.1 else 4)
     return f"{fixed(value, places)} ± {fixed(_ceiling(mcse, places), places)}"
 
 

@@ -33,12 +33,15 @@ _SETTINGS = {
     "axes.labelcolor": INK,
 }
 _PIXELS_PER_INCH = 96
+_LEAST_SCALE = 0.8
+"""A wide drawing shrinks this far to fit the page, and then scrolls."""
 _FIGURE = re.compile(r"(under |over |at most |about )?[-+−<>≤]? ?[\d.]|–$|infinite$|$")
 
 
 def render_page(template: str, **context: object) -> str:
     """Fill a template of report/templates. `base.html` needs a `title`; `warnings` is optional."""
-    return _environment().get_template(template).render({"warnings": (), **context})
+    page = _environment().get_template(template).render({"warnings": (), **context})
+    return page.replace(" ± ", "\xa0±\xa0")
 
 
 def inline_svg(draw: Callable[[], Axes | Figure], description: str) -> Markup:
@@ -58,7 +61,7 @@ def inline_svg(draw: Callable[[], Axes | Figure], description: str) -> Markup:
     svg = _embeddable(text.getvalue(), description)
     width, height = figure.get_size_inches() * _PIXELS_PER_INCH
     svg.attrib.update(width=f"{width:.0f}", height=f"{height:.0f}", role="img")
-    svg.set("aria-label", description)
+    svg.attrib.update({"aria-label": description, "style": f"--least: {_LEAST_SCALE * width:.0f}px"})
     return Markup(ElementTree.tostring(svg, encoding="unicode"))
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robustbn.analysis.check_result import Answer, Check, CompleteCase
+from robustbn.analysis.check_result import Answer, Check
 from robustbn.arcs.function import query_label
 from robustbn.errors import InputError, listing
-from robustbn.report.numbers import interval, outer_interval, rounded
+from robustbn.report.numbers import TAIL_ERROR, interval, outer_interval, rounded
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,20 +66,28 @@ class QueryLines:
         return float(math.log(max(value, 1e-300) / mean) if self.is_ratio else value - mean) / float(sd)
 
     def mean(self, value: float) -> str:
-        return rounded(value, self.fitted.mcse)
+        """A value of the query, to the digits that its interval supports, so that all its figures line up."""
+        return rounded(value, TAIL_ERROR * self.fitted.mcse)
 
     def means(self, low: float, high: float) -> str:
-        return interval(low, high, self.fitted.mcse)
+        return interval(low, high, TAIL_ERROR * self.fitted.mcse)
 
     def guarantee(self) -> str:
         """The guaranteed range, rounded outwards."""
         assert self.nearby is not None and self.guaranteed is not None
-        return outer_interval(*self.guaranteed, np.fmax(self.nearby.guaranteed_mcse, self.fitted.mcse))
+        return outer_interval(
+            *self.guaranteed, np.fmax(self.nearby.guaranteed_mcse, TAIL_ERROR * self.fitted.mcse)
+        )
+
+    def complete_case(self) -> tuple[str, str]:
+        """The complete cases' mean and 95% interval."""
+        found = self.answer.complete_case
+        assert found is not None
+        mcse = TAIL_ERROR * found.mcse
+        return rounded(found.mean, mcse), interval(found.lower, found.upper, mcse)
 
     def ends(self, line: Any) -> str:
-        """A 95% interval. A tail quantile's error is about 2.7 times the mean's."""
-        mcse = line.mcse if isinstance(line, CompleteCase) else self.fitted.mcse
-        return interval(line.lower, line.upper, 2.7 * mcse)
+        return self.means(line.lower, line.upper)
 
 
 def lines_of(check: Check, table: str, query: str) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from robustbn.data.describe import describe
 from robustbn.errors import listing
+from robustbn.network.formats.text import printable
 from robustbn.network.names import gap_subject
 from robustbn.posterior.fit import Fit
 from robustbn.report.numbers import plural, whole
@@ -17,7 +18,7 @@ def wrap(text: str, first: str = "", rest: str | None = None) -> str:
     """A paragraph for the terminal, with an indent for its first line and one for the rest."""
     rest = " " * len(first) if rest is None else rest
     # A figure stays on the same line as its error.
-    text = text.replace(" ± ", "\xa0±\xa0")
+    text = printable(text).replace(" ± ", "\xa0±\xa0")
     text = textwrap.fill(text, COLUMNS, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
     return text.replace("\xa0±\xa0", " ± ")
 

@@ -77,7 +77,7 @@ def listed_axes(ax: Axes | None, names: Sequence[str], extra: float = 0.55) -> t
     """Axes with a line for each name, and each line's height. A name stands above its line, so that
     a long one takes no width from the data. `extra` is the inches left for the axis and any legend.
     """
-    texts = [label(name, _NAME_WIDTH) for name in names]
+    texts = [label(name, _NAME_WIDTH, lines=3) for name in names]
     heights = list(accumulate(text.count("\n") + 2.35 for text in texts))
     depth = max(heights, default=0) + 0.8
     ax = axes(ax, extra + depth * _INCHES_PER_LINE)
@@ -108,7 +108,7 @@ def legend_above(ax: Axes, columns: int = 2) -> None:
 def plain_log_ticks(axis: Axis) -> None:
     """Label a log axis 0.01, 1, 1,000, not with powers. Call it once the data are drawn."""
     low, high = sorted(axis.get_view_interval())
-    subs = (1.0,) if high > 60 * low else (1.0, 2.0, 5.0)
+    subs = (1,) if high > 60 * low else (1, 2, 5) if high > 12 * low else (1, 2, 3, 5)
     axis.set_major_locator(LogLocator(subs=subs, numticks=6) if high > 6 * low else MaxNLocator(4))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.6g}".replace("e-0", "e-")))

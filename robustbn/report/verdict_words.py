@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from robustbn.analysis.check_result import Check
-from robustbn.report.numbers import plural, rounded, significant, with_error
+from robustbn.report.numbers import plural, significant, with_error
 from robustbn.report.query_lines import QueryLines
 from robustbn.report.sentences import gap_assumption, joined, spaced
 from robustbn.robustness.neighbourhood import NAME, Neighbourhood
 from robustbn.robustness.tipping import TippingPoint
 from robustbn.robustness.verdict import Finding
+
+_NO_GUARANTEE = {"boundary": "where some cells have so few cases", "dimension": "over so many rows"}
 
 
 def headline(check: Check) -> str:
@@ -83,26 +85,28 @@ def query_sentences(lines: QueryLines, finding: Finding) -> list[str]:
     sentences = [largest_move(finding)]
     if finding.reason:
         sentences.append(f"No verdict, because {finding.reason}.")
-    if lines.attained and lines.attained[0] < lines.attained[1]:
-        sentences.append(f"Nearby priors were found that take the mean from {lines.means(*lines.attained)}")
+    if lines.nearby and lines.attained and lines.attained[0] < lines.attained[1]:
+        note = lines.nearby.note
+        reach = lines.means(*lines.attained) + " (unreliable)" * note.startswith("unreliable")
+        sentences.append(f"Nearby priors can put the mean anywhere from {reach}")
         if lines.guaranteed:
             sentences[-1] += f", and none can take it outside {lines.guarantee()}."
         else:
-            sentences[-1] += "; no outer limit can be given, so others may go further."
+            why = next((why for word, why in _NO_GUARANTEE.items() if f"({word}: " in note), "here")
+            sentences[-1] += f", and perhaps beyond: no outer limit can be given {why}."
         null = lines.answer.query.null
         if null is not None and lines.attained[0] < null < lines.attained[1]:
             sentences.append("So the prior decides the direction of the effect.")
     return list(filter(None, sentences))
 
 
-def complete_case_sentence(lines: QueryLines) -> str:
-    complete = lines.answer.complete_case
+def complete_case_sentence(check: Check, lines: QueryLines) -> str:
+    complete, cases = lines.answer.complete_case, check.fit.cases
     if complete is None:
-        return ""
-    return (
-        f"The {plural(complete.cases, 'complete case')} alone would give "
-        f"{rounded(complete.mean, complete.mcse)} ({lines.ends(complete)})."
-    )
+        none = cases is not None and not cases.hidden and not cases.n_complete
+        return "No case is complete, so dropping those with gaps would leave no answer." * none
+    mean, ends = lines.complete_case()
+    return f"The {plural(complete.cases, 'complete case')} alone would give {mean} ({ends})."
 
 
 def tipping_sentence(point: TippingPoint) -> str:

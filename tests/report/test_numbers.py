@@ -28,7 +28,7 @@ def test_a_figure_keeps_only_the_digits_that_its_error_supports(value, mcse, tex
 
 def test_an_error_never_reads_as_zero():
     assert with_error(0.28123, 0.0031) == "0.281 ± 0.004"
-    assert with_error(0.99999, 1e-9) == "1.0000 ± 0.0001"
+    assert with_error(0.99999, 1e-9) == "1.000 ± 0.001"
     assert with_error(0.0, 0.0) == "0"
 
 
