@@ -77,6 +77,11 @@ class RoughBounds:
     distances: Distances
     warnings: tuple[str, ...]
 
+    @property
+    def terms(self) -> pd.DataFrame | None:
+        """T1 and T2 against ρ, over all the coordinates. None where M is 0, so that no ρ is best."""
+        return self.distances.curve(self.distances.theorem1.iloc[0]) if self.roughness.M else None
+
 
 def moments_of_fit(fit: Fit, nodes: Sequence[str], queries: Sequence[str]) -> pd.DataFrame:
     """The free cells of some nodes, by default all; or the queries' values, which are a margin."""

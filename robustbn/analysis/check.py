@@ -13,7 +13,6 @@ from robustbn.arcs.ranking import rank_arcs
 from robustbn.arcs.removal import leading_functions
 from robustbn.errors import InputError, LimitError, listing
 from robustbn.posterior.fit import Fit
-from robustbn.priors.prior import Prior
 from robustbn.robustness.comparison import Comparison, compare
 from robustbn.robustness.distances import distance_tables
 from robustbn.robustness.neighbourhood import NAME, Neighbourhood
@@ -81,6 +80,7 @@ def _cell_moves(fit: Fit, comparisons: Sequence[Comparison], shifts: pd.DataFram
     return tuple(
         Move(names[cell], comparison.name, shift, mcse, check_queries.doubt_about(comparison), margin)
         for comparison, own in zip(comparisons, figures, strict=True)
+        if not check_queries.is_idle(comparison)
         for cell, (shift, mcse) in zip(cells, own[cells].tolist(), strict=True)
     )
 
@@ -107,8 +107,9 @@ def _arcs(
     queries = [circuit.query for circuit in plan.circuits]
     try:
         ranking = rank_arcs(network, queries, fit.log_theta, limits)
-    except LimitError as error:
-        return {}, (), (f"The arcs were not ranked. {error}",)
+    # Besides the limit: a query that is defined on every draw may not be where tiny means round to 0.
+    except InputError as error:
+        return {}, (), (f"The arcs were not ranked on the posterior-mean network. {error}",)
     try:
         functions = [
             f for query in queries for f in leading_functions(network, ranking, query, limits=limits)
@@ -124,12 +125,11 @@ def _warnings(
     fit: Fit, plan: Plan, comparisons: Sequence[Comparison], verdict: Verdict, tables: dict[str, pd.DataFrame]
 ) -> Iterator[str]:
     for comparison in comparisons:
-        other = comparison.alternative
         if not comparison.reliable:
             why = comparison.note.removeprefix("unreliable: ")
             yield f"The figures under {comparison.name} are unreliable: {why}."
-        if isinstance(other, Prior) and fit.space.dimension and not fit.prior.differing_rows(other).any():
-            yield f"The alternative {other.name} is the functioning prior itself, so nothing moves under it."
+        if check_queries.is_idle(comparison):
+            yield f"The alternative {comparison.name} is the functioning prior, so nothing moves under it."
     hidden = set(fit.cases.hidden) if fit.cases else set()
     for query in (circuit.query for circuit in plan.circuits):
         for doubt in dict.fromkeys(move.doubt for move in verdict.moves[query.text] if move.against == NAME):

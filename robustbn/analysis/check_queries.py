@@ -92,7 +92,14 @@ def _examine(search: Search, lines: list[QueryLine], comparisons: Sequence[Compa
     ends = (low, high) if neighbourhood.delta.any() or not baseline.fit.space.dimension else ()
     drivers = driver_table(baseline.fit, text, search.slopes, neighbourhood.delta, baseline.unit)
     drivers = drivers if baseline.sd else drivers.iloc[:0]
-    return QueryFindings(text, [*map(asdict, lines), line], (*named, *ends), drivers)
+    tried = [move for move, comparison in zip(named, comparisons, strict=True) if not is_idle(comparison)]
+    return QueryFindings(text, [*map(asdict, lines), line], (*tried, *ends), drivers)
+
+
+def is_idle(comparison: Comparison) -> bool:
+    """Whether an alternative is the functioning prior again, and so no evidence of robustness."""
+    prior, other = comparison.fit.prior, comparison.alternative
+    return isinstance(other, Prior) and prior.space.dimension > 0 and not prior.differing_rows(other).any()
 
 
 def doubt_about(comparison: Comparison) -> str:

@@ -16,6 +16,7 @@ from robustbn.api.inputs import NetworkSource, Texts, texts
 from robustbn.api.posterior import Posterior, write_summary
 from robustbn.api.result import Result, warn
 from robustbn.data.inputs import load_network
+from robustbn.data.tables import write_csv
 from robustbn.errors import InputError
 from robustbn.files import PathLike
 from robustbn.limits import Limits
@@ -60,6 +61,8 @@ class RoughnessResult(Result):
         from robustbn.report.bound_page import bound_page
 
         super()._write(folder)
+        if (terms := self._found.terms) is not None:
+            write_csv(terms, folder / "theorem1_terms.csv")
         summary = {"version": __version__, "roughness": self._found.roughness.name, "verdict": None}
         write_summary(summary | {"warnings": list(self.warnings), "hashes": self._hashes}, folder)
         (folder / "report.html").write_text(bound_page(self._found, self._command), encoding="utf-8")

@@ -1,6 +1,6 @@
 """`check`, and its result."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -91,6 +91,11 @@ class CheckResult(Result):
 
     def _table(self, name: str) -> pd.DataFrame:
         return self.tables.get(name, pd.DataFrame())
+
+    def witness(self, scope: str | Sequence[str] | None = None) -> Prior:
+        """The worst prior found in the neighbourhood, for the network or a scope. `fit` takes it as `prior`."""
+        assert self._found.distances is not None
+        return self._found.distances.witness(scope)
 
     def plot(self, name: str, ax: "Axes | None" = None, **which: Any) -> "Axes":
         """Draw one of the report's plots on `ax`, or on new axes. docs/reference.md lists them."""

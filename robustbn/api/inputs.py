@@ -14,6 +14,7 @@ from robustbn.limits import DEFAULT_LIMITS, Limits
 from robustbn.network.graph import Network
 from robustbn.posterior.problem import Problem
 from robustbn.posterior.settings import Sampling
+from robustbn.priors.prior import Prior
 from robustbn.priors.spec import functioning_prior
 
 NetworkSource = Network | PathLike
@@ -24,7 +25,7 @@ Texts = str | Iterable[str]
 class FitOptions(TypedDict, total=False):
     """The options of `fit`, named as on the command line. docs/reference.md explains each."""
 
-    prior: PathLike
+    prior: PathLike | Prior
     known: Texts
     keep_zeros: bool
     counts: str | None
@@ -88,11 +89,19 @@ def make_job(network: NetworkSource, data: DataSource, **options: Unpack[FitOpti
     if inputs.cases is None:
         raise InputError("Give the data: a CSV file with a column for each node.")
     inputs.network.check_size(sampling.limits)
-    prior = functioning_prior(
-        str(options.get("prior", "uniform")),
-        inputs.network,
-        texts(options.get("known", ())),
-        options.get("keep_zeros", False),
-    )
     problem = Problem(inputs.network, inputs.cases, sampling.limits)
-    return Job(problem, prior, sampling, inputs.hashes, inputs.queries)
+    return Job(problem, _prior(inputs.network, options), sampling, inputs.hashes, inputs.queries)
+
+
+def _prior(network: Network, options: FitOptions) -> Prior:
+    prior = options.get("prior", "uniform")
+    known, keep_zeros = texts(options.get("known", ())), options.get("keep_zeros", False)
+    if not isinstance(prior, Prior):
+        return functioning_prior(str(prior), network, known, keep_zeros)
+    if prior.space.layout.cell_names != network.layout.cell_names:
+        raise InputError(f"The prior {prior.name!r} belongs to a network with other cells.")
+    if known or keep_zeros:
+        raise InputError(
+            f"The prior {prior.name!r} has its fixed cells already: leave out known and keep_zeros."
+        )
+    return prior

@@ -24,8 +24,6 @@ class Simplified(NamedTuple):
     network: Network
     kl: float
     """The prior joint KL from the original network, in bits."""
-    removals: list[tuple[Removal, str, Floats]]
-    """Each child's removal, with the name of its setting and the new table."""
 
 
 def find_arc(network: Network, text: str) -> Arc:
@@ -66,7 +64,7 @@ def simplify(network: Network, settings: Mapping[Arc, str], aims: Aims, limits: 
     A new table is worked out from the original network, so the order does not matter. Settings that serve the
     queries come last, and work from the network so far, so that the result meets their aim.
     """
-    simpler, kl, removals = network, 0.0, []
+    simpler, kl = network, 0.0
     for child, (parents, name) in sorted(
         by_child(settings).items(), key=lambda item: item[1][1] in FOR_QUERIES
     ):
@@ -75,8 +73,7 @@ def simplify(network: Network, settings: Mapping[Arc, str], aims: Aims, limits: 
         setting = named_setting(basis, name, aims)
         simpler = removal.without(setting, simpler)
         kl += float(removal.joint_divergence()(setting))
-        removals.append((removal, name, setting))
-    return Simplified(simpler, kl, removals)
+    return Simplified(simpler, kl)
 
 
 def weakest_first(network: Network, spared: Collection[str], limits: Limits) -> list[Arc]:

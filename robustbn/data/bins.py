@@ -38,7 +38,7 @@ class Bins:
         return cls(len(cuts) + 1, cuts)
 
     def cuts_for(self, values: Floats, totals: Ints) -> Floats:
-        """The given cuts, or the observed values nearest the quantiles. Ties can leave fewer than asked."""
+        """The given cuts, or those nearest the quantiles. Ties can leave fewer than asked."""
         if self.cuts:
             return np.array(self.cuts)
         distinct, group = np.unique(values[totals > 0], return_inverse=True)
@@ -46,7 +46,13 @@ class Bins:
             return np.empty(0)
         running = np.cumsum(np.bincount(group, totals[totals > 0]))
         targets = running[-1] * np.arange(1, self.number) / self.number
-        return np.unique([distinct[1 + np.abs(running[:-1] - target).argmin()] for target in targets])
+        below = np.unique([np.abs(running[:-1] - target).argmin() for target in targets])
+        return np.array([_short_cut(*distinct[last : last + 2].tolist()) for last in below])
+
+
+def _short_cut(below: float, above: float) -> float:
+    """The number with fewest decimals that parts two neighbouring values, to keep the bins' names short."""
+    return next((cut for places in range(16) if below < (cut := round(above, places)) <= above), above)
 
 
 def bin_names(cuts: Floats) -> tuple[str, ...]:

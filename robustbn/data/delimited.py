@@ -61,7 +61,8 @@ class Text:
         except csv.Error as error:
             if "expected after" in str(error):
                 raise StrayQuoteError(f"On line {line}: {unclosed}") from None
-            raise at_line(line, unclosed) from None
+            too_long = "A field is too long to read. Is a double quote left open?"
+            raise at_line(line, too_long if "field limit" in str(error) else unclosed) from None
 
     def _note_long_field(self, fields: list[str], separator: str, first: int, last: int) -> None:
         inside = sum(field.count(separator) for field in fields if "\n" in field or "\r" in field)

@@ -80,7 +80,7 @@ def _softplus(x: float) -> tuple[float, float]:
 
 
 @tiny
-def _stretch(tails: Tails, k: int, position: float) -> tuple[float, float, float]:
+def _stretch(tails: Tails, k: int | np.int64, position: float) -> tuple[float, float, float]:
     """The logit at a position, and its first two derivatives."""
     logit, slope, bend = position, 1.0, 0.0
     for sign, extra in ((-1.0, tails.low[k]), (1.0, tails.high[k])):

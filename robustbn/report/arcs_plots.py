@@ -60,7 +60,7 @@ def plot_divergences(curves: pd.DataFrame, minima: Mapping[str, float], ax: Axes
             least = np.interp(minima[name], finite.x, finite.value)
             ax.plot(minima[name], least, style.marker(series), markersize=5, clip_on=False, **look)
     # A divergence is infinite at the ends, so the inner part sets the scale.
-    inner = curves.value[curves.x.between(0.1, 0.9) & np.isfinite(curves.value)]
+    inner = curves.value[curves.x.between(0.25, 0.75) & np.isfinite(curves.value)]
     top = 1.15 * inner.max() if len(inner) and inner.max() > 1e-12 else 1.0
     ax.set(xlim=(0, 1), ylim=(-0.03 * top, top), ylabel="KL divergence (bits)")
     ax.set_xlabel(style.label(spaced(curves.parameter.iloc[0]), 48))

@@ -158,7 +158,7 @@ def settings_notes(found: ArcAnalysis, detail: ArcDetail) -> list[str]:
 
 def simplified_sentences(found: ArcAnalysis, arrow: str) -> list[str]:
     assert found.simplified is not None
-    before, (after, kl, _) = found.network, found.simplified
+    before, (after, kl) = found.network, found.simplified
     removed = listing(
         f"{parent} {arrow} {child} ({name})" for (parent, child), name in found.plan.remove.items()
     )

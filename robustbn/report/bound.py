@@ -19,8 +19,8 @@ def conclusion(found: RoughBounds) -> str:
             "rough. That does not show that the prior matters."
         )
     return (
-        f"No prior in the class moves any posterior probability by more than {upper_bound(best)} (the "
-        f"moment bound is {upper_bound(line['moment'])}, and Theorem 1 gives {upper_bound(line['theorem1'])})."
+        f"No prior in the class moves any posterior probability by more than {upper_bound(best)} "
+        f"(the moment bound is {upper_bound(line['moment'])}, and Theorem 1 {upper_bound(line['theorem1'])})."
     )
 
 

@@ -32,7 +32,7 @@ def plot_distance(found: Sparsity, ax: Axes | None = None) -> Axes:
             markersize=4,
             label=style.label(against, 22),
         )
-    ax.set(ylim=(0, 1.03), ylabel="distance to the other prior’s posterior")
+    ax.set(ylim=(0, 1.03), ylabel="measured distance")
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=2, frameon=False, fontsize=style.SMALL)
     return _density_axis(found, ax)
 

@@ -92,7 +92,7 @@ def _figure(study: Study, metrics: Sequence[str], heading: str) -> Figure:
     if values.empty:
         return Figure(heading, note="Not defined in any condition; the notes of study.csv say why.")
     if subject == "distance" and (values >= CAP).all():
-        why = "the posteriors hardly overlap" if "measured" in metrics[0] else "it says nothing here"
+        why = "the posteriors hardly overlap" if "measured" in metrics[0] else "the bound says nothing here"
         return Figure(heading, note=f"At 1 in every condition: {why}.")
     if subject == "fit" and values.nunique() == 1:
         return Figure(heading, note=f"{values.iloc[0]:.4g} in every condition.")

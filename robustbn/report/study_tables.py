@@ -82,9 +82,10 @@ def decay_notes(tables: Iterable[pd.DataFrame]) -> str:
 
 
 def accuracy_table(study: Study, sizes: Sequence[int]) -> pd.DataFrame:
-    """Bias, RMSE and coverage under the functioning prior."""
+    """Bias, RMSE and coverage under the functioning prior, with the largest size first."""
     lines = study.estimates
     lines = lines[(lines["against"] == FUNCTIONING) & (lines["query"] != "") & lines["cases"].isin(sizes)]
+    lines = lines.sort_values("cases", ascending=False, kind="stable")
     table = lines[lines["metric"] == "bias"].reset_index(drop=True)
     shown = _labels(table, varying(table, ("query", *FACTORS)))
     for metric, heading in (("bias", "bias"), ("rmse", "RMSE"), ("coverage", "coverage")):
@@ -106,7 +107,7 @@ def trouble_table(study: Study) -> pd.DataFrame:
     for count in ("failed", "unconverged"):
         shown[count] = [f"{number:,} ({percent(number / total)})" if number else "0" for number in bad[count]]
     if bad["failed"].any():
-        shown["cause"] = bad["note"].str.removeprefix("failed: ")
+        shown["cause"] = bad["note"].str.removeprefix("failed: ").where(bad["failed"] > 0, "")
     return shown
 
 

@@ -13,6 +13,7 @@ from robustbn.posterior.runner import refit
 from robustbn.priors.prior import Prior
 from robustbn.robustness.density import LogDensity
 from robustbn.robustness.ratio import row_log_ratio
+from robustbn.robustness.tails import heavy_rows
 from robustbn.robustness.weights import Health, normalised
 
 __all__ = ["Comparison", "LogDensity", "compare"]
@@ -82,11 +83,11 @@ def compare(fit: Fit, alternative: Prior | LogDensity) -> Comparison:
     else:
         h = row_log_ratio(fit.prior, alternative, fit.log_theta).sum(axis=-1)
     health = Health.of(h)
-    if not health.good and fit.problem is not None and isinstance(alternative, Prior):
+    if isinstance(alternative, Prior) and (reason := _why_refit(fit, alternative, health)):
         with progress.task(f"Refitting under {alternative.name}"):
             other = refit(fit, alternative)
         if other.converged or not health.usable:
-            note = f"refitted ({health})" if other.converged else "unreliable: the refit has not converged"
+            note = f"refitted ({reason})" if other.converged else "unreliable: the refit has not converged"
             return Comparison(
                 fit, alternative, other.log_theta, None, health.k, other.converged, note, other.completed
             )
@@ -95,3 +96,11 @@ def compare(fit: Fit, alternative: Prior | LogDensity) -> Comparison:
         "" if health.usable else f"unreliable: reweighting fails ({health}), and {cause} cannot be refitted"
     )
     return Comparison(fit, alternative, fit.log_theta, h, health.k, health.usable, note)
+
+
+def _why_refit(fit: Fit, g: Prior, health: Health) -> str:
+    if fit.problem is None or fit.completed is None:
+        return ""
+    if not health.good:
+        return str(health)
+    return "heavier tails on a row with few cases" if heavy_rows(fit.prior, g, fit.completed).any() else ""

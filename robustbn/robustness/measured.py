@@ -18,6 +18,7 @@ from robustbn.robustness.conditional import log_conditional_weight
 from robustbn.robustness.estimators import Measure, at_least, by_bridge, by_weights
 from robustbn.robustness.neighbourhood import Neighbourhood
 from robustbn.robustness.ratio import one_row, row_log_ratio, same_family
+from robustbn.robustness.tails import heavy_rows
 from robustbn.robustness.weights import Health
 
 REFIT_WORK = 3e9
@@ -49,14 +50,17 @@ class Change:
             return replace(ZERO, log_mean=float(h.flat[0]))
         if h.std() <= _MILD_SD and self._light_rows[list(rows)].all():
             return by_weights(h, h, "reweighting")
-        candidates = []
+        if self.fit.completed is None:
+            return settle(h, h, Health.of(h), "reweighting")
         closed_form = (self.fit.prior.dirichlet_rows & self.g.dirichlet_rows)[list(rows)].all()
-        if self.fit.completed is None or not closed_form:
-            candidates.append((h, Health.of(h), "reweighting"))
-        if self.fit.completed is not None and (closed_form or not candidates[0][1].good):
-            lighter = np.sum([self._log_conditional(row) for row in rows], axis=0)
-            candidates.append((lighter, Health.of(lighter), "counts"))
-        return settle(h, *max(reversed(candidates), key=lambda candidate: candidate[1].usable))
+        plain = None if closed_form or self._heavy_rows[list(rows)].any() else Health.of(h)
+        if plain and plain.good:
+            return settle(h, h, plain, "reweighting")
+        lighter = np.sum([self._log_conditional(row) for row in rows], axis=0)
+        health = Health.of(lighter)
+        if plain and plain.usable and not health.usable:
+            return settle(h, h, plain, "reweighting")
+        return settle(h, lighter, health, "counts")
 
     def by_refit(self, rows: Rows, name: str) -> Measure:
         """Fit with these rows changed, and bridge the two sets of draws."""
@@ -76,6 +80,14 @@ class Change:
         lowering = Neighbourhood(self.fit, np.maximum(f.alpha - self.g.alpha, 0.0))
         heavy = f.space.layout.row_sums(1.0 * (lowering.cell_kappa > _MILD_KAPPA)) > 0
         return np.asarray(same_family(f, self.g) & ~heavy)
+
+    @cached_property
+    def _heavy_rows(self) -> Mask:
+        """Across families, the rows on which plain weights are not to be trusted however they look."""
+        f, completed = self.fit.prior, self.fit.completed
+        if completed is None or same_family(f, self.g).all():
+            return np.zeros(f.space.layout.n_rows, bool)
+        return heavy_rows(f, self.g, completed)
 
     def _log_conditional(self, row: int) -> Floats:
         if row not in self._conditional:

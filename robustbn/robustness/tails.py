@@ -8,9 +8,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import xlogy
 
-from robustbn.arrays import Floats
+from robustbn.arrays import Floats, Ints, Mask
 from robustbn.priors.prior import Prior
-from robustbn.robustness.ratio import log_constant
+from robustbn.robustness.ratio import log_constant, same_family
 
 
 class Radial(NamedTuple):
@@ -42,6 +42,21 @@ def row_log_tails(f: Prior, g: Prior) -> Floats:
         powers = tuple(np.sort((g.alpha - f.alpha)[f.space.row_cells(row)]).tolist())
         tails[row] = constant[row] + _supremum(powers, radial_of(f, row), radial_of(g, row))
     return tails
+
+
+def heavy_rows(f: Prior, g: Prior, completed: Ints) -> Mask:
+    """The rows on which w has no variance, given the completed counts of some draw.
+
+    A fitted Pareto k can miss such a tail, which may begin beyond the last draw.
+    """
+    layout, fewest = f.space.layout, completed.min(axis=(0, 1))
+    normal = (~f.dirichlet_rows & np.isinf(f.df))[layout.cell_row]
+    lowered = (g.alpha < f.alpha) & (2 * g.alpha - f.alpha + fewest < 0) & ~normal
+    heavy, mixed = layout.row_sums(1.0 * lowered) > 0, ~same_family(f, g)
+    if mixed.any():
+        empty = layout.row_sums(1.0 * (f.space.free & (fewest == 0))) > 0
+        heavy = np.where(mixed, empty & np.isinf(row_log_tails(f, g)), heavy)
+    return np.asarray(heavy)
 
 
 def mended_by_t(g: Prior, rows: tuple[int, ...]) -> bool:

@@ -163,6 +163,7 @@ def test_a_repeated_header_is_skipped_unless_it_may_be_a_case(read):
         ("true,1\nfalse,2\n", "No line names the columns"),
         ("A|B\ntrue|1\n", "comma, semicolon or tab"),
         (CLEAN + "B,A\n1,true\n", "another order, is on line 7"),
+        pytest.param("A,B\ntrue," + "1" * 200_000, "line 2: A field is too long", id="long"),
         ("A,B\n", "no cases"),
         ("", "no cases"),
         ("A,B\ntrue,1\né,1\n".encode("cp1252"), r"data\.csv: .*not UTF-8.*line 3.*--encoding"),
@@ -258,7 +259,9 @@ def test_bins_at_given_cuts(read):
 
 def test_bins_of_like_size_weigh_the_counts(read):
     frame = pd.DataFrame({"A": np.random.default_rng(1).normal(size=100)})
-    assert list(named(read(frame, "[A]", bins=("A=4",))).values()) == [25] * 4
+    quartiles = read(frame, "[A]", bins=("A=4",))
+    assert list(named(quartiles).values()) == [25] * 4
+    assert max(map(len, quartiles[0].states["A"])) < 20
     counted = read("A,n\n1,6\n2,1\n3,2\n4,3\n", "[A]", bins=("A=2",), counts="n")
     assert named(counted) == {("<2",): 6, ("2+",): 6}
     assert "because of ties" in warned(read("A\n1\n1\n1\n2\n", "[A]", bins=("A=4",)))

@@ -85,7 +85,7 @@ def _start() -> subprocess.Popen[bytes]:
         stdout=subprocess.PIPE,
         env={**os.environ, **settings},
         # Ctrl-C then reaches only the driver, which ends the workers.
-        start_new_session=True,
+        process_group=0,
     )
 
 

@@ -79,18 +79,24 @@ class _Replicate:
         return replace(fit, draws=aligner(problem, prior, self.truth.theta)(fit.draws))
 
     def record(self, name: str) -> Record:
-        converged = self.fit.converged
         if name == FUNCTIONING:
-            figures = {"": self._fit_figures(), **self._query_figures([])}
-        elif name == NEIGHBOURHOOD:
-            distances, reliable = self._distances([], Neighbourhood.of(self.fit, self.task.width))
-            figures, converged = {"": distances}, converged and reliable
-        else:
-            comparison = compare(self.fit, self.model.alternatives[name])
-            distances, reliable = self._distances([comparison], None)
-            figures = {"": distances, **self._query_figures([comparison])}
-            converged = converged and reliable and comparison.reliable
-        return Record(figures=figures, converged=converged, error="", version=__version__)
+            return self._record({"": self._fit_figures(), **self._query_figures([])})
+        named = [] if name == NEIGHBOURHOOD else [compare(self.fit, self.model.alternatives[name])]
+        near = Neighbourhood.of(self.fit, self.task.width) if name == NEIGHBOURHOOD else None
+        scopes = scopes_of(self.fit, ("network", "row"))
+        # A fixed row has no prior to doubt, and its 0 would only drag the median down.
+        scopes = [each for each in scopes if each.kind == "network" or self.fit.space.size[each.rows[0]]]
+        table = distance_tables(self.fit, named, near, scopes).distances
+        network, rows = table[table["scope"] == "network"].iloc[0], table[table["scope"] == "row"]
+        distances = {metric: float(network[metric]) for metric in LADDER}
+        distances |= {f"{metric}_median": _median(rows[metric]) for metric in LADDER}
+        figures = {"": distances, **(self._query_figures(named) if named else {})}
+        reliable = network["reliable"] and all(comparison.reliable for comparison in named)
+        return self._record(figures, bool(reliable), network["note"])
+
+    def _record(self, figures: dict[str, dict[str, float]], reliable: bool = True, note: str = "") -> Record:
+        converged = self.fit.converged and reliable
+        return Record(figures=figures, converged=converged, note=note, error="", version=__version__)
 
     def _fit_figures(self) -> dict[str, float]:
         return {
@@ -101,29 +107,15 @@ class _Replicate:
             "rows": self.fit.network.n_rows,
         }
 
-    def _distances(
-        self, named: list[Comparison], neighbourhood: Neighbourhood | None
-    ) -> tuple[dict[str, float], bool]:
-        """The figures, and whether the network's measured distance can be trusted."""
-        scopes = scopes_of(self.fit, ("network", "row"))
-        # A fixed row has no prior to doubt, and its 0 would only drag the median down.
-        scopes = [each for each in scopes if each.kind == "network" or self.fit.space.size[each.rows[0]]]
-        table = distance_tables(self.fit, named, neighbourhood, scopes).distances
-        figures = table[list(LADDER)].astype(float)
-        network, rows = figures[table["scope"] == "network"], figures[table["scope"] == "row"]
-        whole = {name: float(network[name].iloc[0]) for name in LADDER}
-        medians = {f"{name}_median": _median(rows[name]) for name in LADDER}
-        return whole | medians, bool(table["reliable"][network.index].all())
-
     def _query_figures(self, named: list[Comparison]) -> dict[str, dict[str, float]]:
+        """Under the alternative, if one is named; otherwise under the functioning prior."""
         figures = {}
         for circuit in self.circuits:
             query = circuit.query
             line = query_table(self.fit, [circuit], named).iloc[-1]
+            in_truth = QueryCircuit(self.truth, query, self.task.sampling.limits)
             with np.errstate(divide="ignore"):
-                truth = QueryCircuit(self.truth, query, self.task.sampling.limits).values(
-                    np.log(self.truth.theta)
-                )
+                truth = in_truth.values(np.log(self.truth.theta))
                 error = (np.log(line["mean"]) if query.is_ratio else line["mean"]) - truth
             covers = line["lower"] - _ROUNDING <= circuit.natural(truth) <= line["upper"] + _ROUNDING
             labelled = self.true_graph or not set(query.nodes) & set(self.task.simulator.hidden)

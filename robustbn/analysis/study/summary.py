@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robustbn.analysis.study.metrics import DISTANCES, METRICS, Metric, metrics_of
+from robustbn.analysis.study.metrics import DISTANCES, LADDER, METRICS, Metric, metrics_of
 from robustbn.analysis.study.plan import Plan
 from robustbn.analysis.study.rates import decay
 from robustbn.analysis.study.task import FUNCTIONING, Condition, Record
@@ -91,6 +91,9 @@ def _estimates(
             defined = values[~np.isnan(values)]
             capped = int((defined >= CAP).sum()) if name in DISTANCES else 0
             notes = [f"failed: {error}"] if error else []
+            if capped and name in LADDER:
+                why = done[int(np.argmax(values >= CAP))]["note"]
+                notes += [f"in the first capped replicate: {why}"] if why else []
             if len(defined) < len(values):
                 notes.append(f"not defined in {len(values) - len(defined):,} of the replicates")
             counts = len(done), failed, unconverged, capped
@@ -141,7 +144,7 @@ def _replicate_lines(plan: Plan, condition: Condition, against: str, records: li
             number,
             "failed" if record["error"] else "converged" if record["converged"] else "unconverged",
             *(record["figures"].get(query, {}).get(source, math.nan) for source in sources),
-            record["error"],
+            record["error"] or ("" if query else record["note"]),
         )
         for number, record in enumerate(records, 1)
         for query in ("", *plan.design.queries)

@@ -54,6 +54,8 @@ class Record(TypedDict):
     figures: dict[str, dict[str, float]]
     """By query, with "" for the figures that belong to none, and then by name."""
     converged: bool
+    note: str
+    """Why a bound on the whole network says nothing, or how its distance was measured."""
     error: str
     version: str
 
@@ -63,7 +65,7 @@ Outcome = dict[str, Record]
 
 
 def failed(error: str) -> Record:
-    return Record(figures={}, converged=False, error=error, version=__version__)
+    return Record(figures={}, converged=False, note="", error=error, version=__version__)
 
 
 @dataclass(frozen=True, eq=False)

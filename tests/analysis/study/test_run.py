@@ -82,6 +82,13 @@ def test_the_distance_falls_like_the_root_of_n(coin):
     assert (needed.estimate, needed.note) == (100, "at most")
 
 
+def test_a_bound_that_says_nothing_has_its_reason_and_no_rate():
+    study = run(plan_of())
+    moment = line(study, "moment", cases=500)
+    assert (moment.estimate, moment.capped) == (1, 2) and "tails" in moment.note
+    assert np.isnan(line(study, "moment_rate").estimate) and line(study, "measured_rate").estimate < 0
+
+
 def test_the_dataset_holds_every_line_of_the_table(coin):
     dataset = to_dataset(coin)
     assert "cases" not in dataset["measured_rate"].dims and "query" not in dataset["measured"].dims

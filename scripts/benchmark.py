@@ -1,0 +1,187 @@
+"""Measure robustbn beside its peers, and print a Markdown table. Run it on an idle machine."""
+
+import argparse
+import multiprocessing
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks.commands import run, simulate
+
+Line = tuple[str, str]
+SETS = {"asia": "asia_5000_20.csv", "alarm": "alarm_2000_20.csv"}
+ALARM_QUERIES = ["--query", "HYPOVOLEMIA=TRUE | CVP=HIGH, BP=LOW", "--query", "LVFAILURE=TRUE | HISTORY=TRUE"]
+
+
+@dataclass(frozen=True)
+class Setting:
+    reference: Path
+    scratch: Path
+    rscript: str
+
+    def network(self, name: str) -> Path:
+        return self.reference / "networks" / f"{name}.bif"
+
+    def inputs(self, name: str) -> tuple[Path, Path]:
+        return self.network(name), self.reference / "bench" / SETS[name]
+
+    def simulated(self, name: str, cases: int, missing: float = 0.2) -> tuple[Path, Path]:
+        return self.network(name), simulate(self.network(name), cases, missing, self.scratch)
+
+
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call in a new process. This one stays small, since a child's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def _jags(setting: Setting, name: str) -> tuple[float, dict[int, float]]:
+    from benchmarks.jags import run_jags
+
+    from robustbn.data.inputs import load_inputs
+
+    inputs = load_inputs(*setting.inputs(name))
+    peer = run_jags(inputs.network, inputs.cases, setting.rscript)
+    return peer.rate, peer.total_s
+
+
+def _study() -> dict[str, float]:
+    from benchmarks.study import measure
+
+    return measure()
+
+
+def _arcs(setting: Setting) -> dict[str, float]:
+    from benchmarks.arcs import measure
+
+    return measure(setting.reference / "networks")
+
+
+def _rate(setting: Setting, name: str, prior: str, peer: float) -> Line:
+    ours = run("fit", *setting.inputs(name), "--prior", prior, "--draws", 5000)
+    return (
+        f"rate on {name.upper()} under `{prior}`",
+        f"{ours.rate:,.0f} against JAGS's {peer:.1f}: {ours.rate / peer:.0f} times, in {ours.peak_mb:,.0f} MB",
+    )
+
+
+def asia(setting: Setting) -> Iterator[Line]:
+    peer_rate, peer_s = apart(_jags, setting, "asia")
+    yield _rate(setting, "asia", "uniform", peer_rate)
+    found = apart(_study)
+    replicate = found.pop("replicate_cpu_s")
+    yield (
+        "one ASIA replicate of a study",
+        f"{replicate:.2f} s against JAGS's {peer_s[1000]:.0f} s: 1/{peer_s[1000] / replicate:.0f}",
+    )
+    yield from ((f"study: {name}", f"{value:,.2f}") for name, value in found.items())
+
+
+def alarm(setting: Setting) -> Iterator[Line]:
+    peer_rate, peer_s = apart(_jags, setting, "alarm")
+    for prior in ("uniform", "logistic-t"):
+        yield _rate(setting, "alarm", prior, peer_rate)
+    ours = run("check", *setting.inputs("alarm"), *ALARM_QUERIES)
+    yield (
+        "all of `check` on ALARM with two queries",
+        f"{ours.cpu_s:.1f} s against JAGS's {peer_s[1500]:.0f} s: 1/{peer_s[1500] / ours.cpu_s:.1f}",
+    )
+
+
+def arcs(setting: Setting) -> Iterator[Line]:
+    yield from ((f"HEPAR2's arcs: {name}", f"{value:,.4g}") for name, value in apart(_arcs, setting).items())
+
+
+def _build_and_sweep(network: Path, data: Path) -> tuple[float, float]:
+    import numpy as np
+
+    from robustbn.circuit.compile import compile_circuit
+    from robustbn.data.inputs import load_inputs
+    from robustbn.posterior.gibbs import run_chains
+    from robustbn.posterior.rows import active_rows
+    from robustbn.priors.spec import functioning_prior
+
+    inputs = load_inputs(network, data)
+    prior = functioning_prior("uniform", inputs.network)
+    for sweeps in (1, 1000):  # The first round loads the kernels.
+        started = time.process_time()
+        circuit = compile_circuit(inputs.network, inputs.cases.codes, inputs.cases.counts)
+        built = time.process_time()
+        run_chains(
+            circuit, active_rows(prior), prior.space.centre[None], 1, sweeps, np.random.SeedSequence(1)
+        )
+    return built - started, time.process_time() - built
+
+
+def _sampling_wall_s(network: Path, data: Path, cores: int) -> float:
+    import robustbn as rb
+    from robustbn.analysis.fit import run_fit
+    from robustbn.api.inputs import make_job
+
+    rb.fit("crime")  # Loads PyMC and the kernels.
+    job = make_job(network, data, cores=cores, draws=2000)
+    _ = job.problem.circuit
+    started = time.perf_counter()
+    run_fit(job)
+    return time.perf_counter() - started
+
+
+def cores(setting: Setting) -> Iterator[Line]:
+    inputs = setting.simulated("alarm", 100_000)
+    build, sweeps = apart(_build_and_sweep, *inputs)
+    yield (
+        "building the circuit, ALARM with 100,000 cases",
+        f"{build:.2f} s, or {1000 * build / sweeps:.0f} sweeps",
+    )
+    one, two = (apart(_sampling_wall_s, *inputs, count) for count in (1, 2))
+    yield (
+        "sampling it on two cores (wall time)",
+        f"{two:.1f} s against {one:.1f} s on one: {one / two:.2f} times",
+    )
+
+
+def scaling(setting: Setting) -> Iterator[Line]:
+    for cases in (10_000, 100_000, 1_000_000):
+        ours = run("fit", *setting.simulated("alarm", cases), "--cores", 1)
+        yield f"`fit` on ALARM with {cases:,} cases", _cost(ours)
+
+
+def large(setting: Setting) -> Iterator[Line]:
+    for name, cases, query in (
+        ("hepar2", 5000, "Cirrhosis=absent | jaundice=present"),
+        ("andes", 2000, "GOAL_48=true | SNode_47=true"),
+    ):
+        ours = run("check", *setting.simulated(name, cases), "--query", query)
+        yield f"`check` on {name.upper()} with {cases:,} cases", _cost(ours)
+    ours = run("fit", *setting.simulated("water", 5000, 0.6), status=2)
+    yield "refusing WATER with 5,000 cases, 60% missing", f"{ours.cpu_s:.1f} s, {ours.peak_mb:,.0f} MB"
+
+
+def _cost(ours: Any) -> str:
+    state = "converged" if ours.summary["converged"] else "NOT converged"
+    return f"{ours.cpu_s:.0f} s, {ours.peak_mb:,.0f} MB, {state}"
+
+
+PARTS = {part.__name__: part for part in (asia, alarm, arcs, cores, scaling, large)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("reference", type=Path, help="a folder with networks/*.bif and bench/*.csv")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--rscript", default="Rscript", help="an Rscript that has rjags")
+    given = parser.parse_args()
+    run("check", "plebiscite")  # Fills the kernels' cache.
+    print("| what | measured |\n|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in given.only:
+            for what, measured in PARTS[name](Setting(given.reference, Path(scratch), given.rscript)):
+                print(f"| {what} | {measured} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""Timing the command line as a user runs it."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Usage:
+    cpu_s: float
+    wall_s: float
+    peak_mb: float
+    """Of the largest process."""
+    summary: dict[str, Any]
+
+    @property
+    def rate(self) -> float:
+        return float(self.summary["min_ess"] / self.summary["sampling_cpu_s"])
+
+
+def run(*arguments: object, status: int = 0) -> Usage:
+    """Run `robustbn ARGUMENTS --out DIR`, which must end with `status`."""
+    with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as printed:
+        started = time.perf_counter()
+        command = [sys.executable, "-m", "robustbn", *map(str, arguments), "--out", out]
+        process = subprocess.Popen(command, stdout=printed, stderr=printed)
+        _, ended, used = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(ended)
+        if process.returncode != status:
+            printed.seek(0)
+            raise RuntimeError(f"{command} ended with {process.returncode}:\n{printed.read()}")
+        summary = {} if status else json.loads((Path(out) / "summary.json").read_text(encoding="utf-8"))
+    megabyte = 1e6 if sys.platform == "darwin" else 1e6 / 1024
+    return Usage(used.ru_utime + used.ru_stime, wall, used.ru_maxrss / megabyte, summary)
+
+
+def simulate(network: Path, cases: int, missing: float, folder: Path) -> Path:
+    data = folder / f"{network.stem}_{cases}_{missing}.csv"
+    if not data.exists():
+        options = ["--cases", cases, "--missing", missing, "--seed", 1, "--out", data]
+        command = [sys.executable, "-m", "robustbn", "simulate", network, *options]
+        subprocess.run(list(map(str, command)), check=True, capture_output=True)
+    return data
