@@ -6,6 +6,8 @@ from robustbn.analysis.bound import RoughBounds
 from robustbn.errors import listing
 from robustbn.report.numbers import plural, upper_bound
 from robustbn.report.sentences import wrap
+from robustbn.robustness.roughness import Roughness
+from robustbn.version import __version__
 
 _LISTED = 8
 
@@ -25,12 +27,18 @@ def conclusion(found: RoughBounds) -> str:
 
 
 def assumptions(found: RoughBounds) -> str:
-    rough = found.roughness
     return (
-        "The class is your assumption, and the draws cannot test it. It holds the priors whose log density, "
-        f"like that of the prior you used, varies by at most {rough.M:g}·ρ^{rough.p / 2:g} on any ball of "
-        f"radius ρ in these coordinates; that are nowhere more than {rough.tail:g} times as dense as yours; "
-        f"and that the data reject by a Bayes factor of at most {rough.c:g}. The sds count as exact."
+        "The class is your assumption, and the draws cannot test it. It holds the priors "
+        f"{_class(found.roughness, 'yours')}. The sds count as exact."
+    )
+
+
+def _class(rough: Roughness, own: str) -> str:
+    power = "" if rough.p == 2 else f"^{rough.p / 2:g}"
+    return (
+        f"whose log density, like that of {own}, varies by at most {rough.M:g}·ρ{power} on any ball of "
+        f"radius ρ in these coordinates; that are nowhere more than {rough.tail:g} times as dense as {own}; "
+        f"and that the data reject by a Bayes factor of at most {rough.c:g}"
     )
 
 
@@ -39,14 +47,35 @@ def what_was_used(found: RoughBounds) -> str:
     return f"Took the means and sds of {plural(len(found.moments), 'coordinate')}, from {listing(variables)}."
 
 
-def scope_lines(found: RoughBounds) -> pd.DataFrame:
-    """The bounds as text: for everything, for each custom scope, and for the variables, widest first."""
+def methods_paragraph(found: RoughBounds) -> str:
+    line, rough = found.distances.distances.iloc[0], found.roughness
+
+    def result(bound: float) -> str:
+        return f"gave {upper_bound(bound)}" if bound < 1 else "was uninformative"
+
+    return (
+        f"We used robustbn {__version__} to bound the total variation distance between our posterior and the "
+        f"posterior under any other prior in a class, from the posterior means and standard deviations of "
+        f"{plural(len(found.moments), 'coordinate')}. The class holds the priors {_class(rough, 'ours')}. "
+        f"Theorem 1 of Smith and Daneshkhah (2008) {result(line['theorem1'])}, and the moment bound "
+        f"{result(line['moment'])}. The standard deviations were taken as exact."
+    )
+
+
+def ranked_scopes(found: RoughBounds) -> pd.DataFrame:
+    """The lines of distances.csv with a `name`: everything, custom scopes, then variables, widest first."""
     table = found.distances.distances
     singles = table[table["scope"] == "node"].sort_values("moment", ascending=False, kind="stable")
     table = pd.concat([table[table["scope"] != "node"], singles])
+    return table.assign(name=table["node"].where(table["scope"] != "network", "everything"))
+
+
+def scope_lines(found: RoughBounds) -> pd.DataFrame:
+    """The bounds as text."""
+    table = ranked_scopes(found)
     return pd.DataFrame(
         {
-            "If the prior were wrong for": table["node"].where(table["scope"] != "network", "everything"),
+            "If the prior were wrong for": table["name"],
             "Moment bound": table["moment"].map(upper_bound),
             "Theorem 1": table["theorem1"].map(upper_bound),
         }

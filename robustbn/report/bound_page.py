@@ -1,26 +1,43 @@
-"""The page for bounds over a roughness class."""
+"""report.html for bounds over a roughness class."""
+
+from collections.abc import Mapping
+
+import pandas as pd
 
 from robustbn.analysis.bound import RoughBounds
-from robustbn.report import bound
-from robustbn.report.ladder_plots import plot_terms
-from robustbn.report.numbers import significant
+from robustbn.report import bound, bound_plots
+from robustbn.report.methods import software
+from robustbn.report.numbers import rounded, significant
 from robustbn.report.page import inline_svg, render_page
 
+# A mean is shown to about a twentieth of its sd.
+_PRECISION = 0.025
 
-def bound_page(found: RoughBounds, call: str = "") -> str:
-    curve = found.terms
-    terms = None if curve is None else inline_svg(lambda: plot_terms(curve), "The terms of Theorem 1")
+
+def bound_page(found: RoughBounds, call: str = "", hashes: Mapping[str, str] | None = None) -> str:
+    """The page. `call` is the command that made the result, and `hashes` are those of its inputs."""
     moments = found.moments.sort_values("sd", ascending=False, kind="stable")
-    moments = moments.assign(**{name: [significant(x, 3) for x in moments[name]] for name in ("mean", "sd")})
+    lines = [
+        (line.coordinate, rounded(line.mean, _PRECISION * line.sd), significant(line.sd))
+        for line in moments.itertuples()
+    ]
     return render_page(
         "bound.html",
         title="Could another prior have moved this posterior?",
         warnings=found.warnings,
         conclusion=bound.conclusion(found),
         assumptions=bound.assumptions(found),
+        methods=bound.methods_paragraph(found),
         used=bound.what_was_used(found),
         scopes=bound.scope_lines(found),
-        terms=terms,
-        moments=moments[["coordinate", "mean", "sd"]].set_axis(["Coordinate", "Mean", "Sd"], axis=1),
+        bounds=inline_svg(lambda: bound_plots.plot_bounds(found), "The two bounds for each scope"),
+        terms=found.terms is not None
+        and inline_svg(lambda: bound_plots.plot_terms(found), "The terms of Theorem 1"),
+        moments=pd.DataFrame(lines, columns=["Coordinate", "Mean", "Sd"]),
         call=call,
+        facts=[
+            ("Roughness class", found.roughness.name),
+            *((f"SHA-256 of the {role}", digest) for role, digest in (hashes or {}).items()),
+            ("Software", software()),
+        ],
     )

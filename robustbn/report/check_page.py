@@ -74,10 +74,11 @@ def _query(check: Check, position: int) -> dict[str, Any]:
         "name": lines.name,
         "is_ratio": lines.is_ratio,
         "label": finding.label,
+        "has_complete": lines.answer.complete_case is not None,
         "estimate": verdict_words.estimate(lines),
         "largest_move": verdict_words.largest_move(finding),
         "sentences": [
-            *verdict_words.query_sentences(lines, finding),
+            *verdict_words.query_sentences(check, lines, finding),
             verdict_words.complete_case_sentence(check, lines),
         ],
         "density": plotted
@@ -108,6 +109,7 @@ def _network(check: Check) -> dict[str, Any]:
         "part": part,
         "part_size": DRAWN_PART,
         "size": count,
+        "unreliable": int((~distance_words.nearby_lines(check, "node")["reliable"]).sum()),
         "has_costs": "arcs" in check.tables,
         "has_hidden": bool(check.fit.cases and check.fit.cases.hidden),
         "model_string": network.model_string,

@@ -41,7 +41,8 @@ def prior_table(check: Check, lines: QueryLines) -> pd.DataFrame:
         ends = interval(lines.nearby.shift_low, lines.nearby.shift_high, lines.nearby.mcse)
         table.append(("nearby priors: attained", lines.means(*lines.attained), "", ends))
     if lines.guaranteed:
-        ends = " to ".join(significant(lines.in_sds(end)) for end in lines.guaranteed)
+        low, high = map(lines.in_sds, lines.guaranteed)
+        ends = f"{'-' if low < 0 else ''}{upper_bound(abs(low))} to {upper_bound(high)}"
         table.append(("nearby priors: guaranteed", lines.guarantee(), "", ends))
     if complete := lines.answer.complete_case:
         name = f"complete cases only ({complete.cases:,})"
@@ -54,7 +55,7 @@ def driver_table(check: Check, query: str) -> pd.DataFrame:
         (spaced(row_name(row.node, row.parents)), whole(row.count), _effect(row), percent(row.share))
         for row in lines_of(check, "drivers", query).itertuples()
     )
-    return _table(lines, "Rows that drive it", "Cases", "Effect (sd)", "Share")
+    return _table(lines, "Row", "Cases", "Effect (sd)", "Share")
 
 
 def row_table(check: Check) -> pd.DataFrame:
@@ -63,7 +64,7 @@ def row_table(check: Check) -> pd.DataFrame:
             row.name,
             whole(row.count),
             with_error(row.witness, row.mcse) + " (unreliable)" * (not row.reliable),
-            "about " * bool(row.rough) + upper_bound(row.envelope) if row.envelope < 1 else "no bound",
+            "about " * bool(row.rough) + upper_bound(row.envelope) if row.envelope < 1 else "1",
             row_reason(row),
         )
         for row in ranked_rows(check).itertuples()
@@ -99,7 +100,7 @@ def ladder_table(distances: pd.DataFrame) -> pd.DataFrame:
 
     def why(line: Any) -> str:
         if line.against == NAME:
-            return "only the envelope covers a whole set of priors"
+            return "some nearby priors have heavier tails than the fitted prior"
         return obstacle(line) if line.theorem1 >= 1 else ""
 
     lines = (
@@ -129,10 +130,15 @@ def arc_table(check: Check, query: QueryLines | None) -> pd.DataFrame:
         **{
             "Answer without it": [query.mean(arc.removed) for arc in arcs],
             f"{change}, 95% interval": [_interval(arc, "change", "mcse") for arc in arcs],
-            "Range over all new tables": [query.means(arc.low, arc.high) for arc in arcs],
+            "Range over all new tables": [_reach(query, arc) for arc in arcs],
             "Can be restored": [_yes_or_no(arc.restorable) for arc in arcs],
         }
     )
+
+
+def _reach(query: QueryLines, arc: Any) -> str:
+    low, high = query.mean(arc.low), query.mean(arc.high)
+    return low if low == high else query.means(arc.low, arc.high)
 
 
 def _effect(row: Any) -> str:

@@ -14,7 +14,7 @@ def check_text(check: Check) -> str:
         [*map(wrap, what_was_read(fit)), wrap(f"Prior: {fit.prior.name}. {sampling_sentence(fit)}")],
         [
             wrap(f"Verdict: {check.verdict.label.upper()}. {verdict_words.headline(check)}"),
-            wrap(verdict_words.conditions(check)),
+            wrap(f"{verdict_words.conditions(check)} A figure after ± is a Monte Carlo standard error."),
         ],
         *(_query(check, position) for position in range(len(check.answers))),
         [] if check.answers else _cells(check),
@@ -32,7 +32,8 @@ def _query(check: Check, position: int) -> list[str]:
     lines, finding = QueryLines.of(check, position), check.verdict.findings[position]
     paragraphs = [
         verdict_words.means_sentence(lines),
-        " ".join(verdict_words.query_sentences(lines, finding)),
+        " ".join(verdict_words.query_sentences(check, lines, finding)),
+        verdict_words.drivers_sentence(check, finding) if finding.label != "robust" else "",
         verdict_words.complete_case_sentence(check, lines),
         *(verdict_words.tipping_sentence(p) for p in check.tipping_points if p.query == finding.subject),
     ]
@@ -55,7 +56,7 @@ def _rows(check: Check) -> list[str]:
         "Rows. A row is one node's distribution given one state of its parents. Its distance, from 0 "
         "to 1, is the most that the posterior probability of any statement changes when that row alone "
         "takes a nearby prior. "
-        f"{distance_words.rows_overview(check, rows)} The worst:"
+        f"{distance_words.rows_overview(check, rows)} The most sensitive:"
     )
     lines = [
         wrap(f"{row.name}: {distance_words.row_sentence(row)}", "  ", "    ") for row in worst.itertuples()

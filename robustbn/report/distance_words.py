@@ -8,7 +8,7 @@ import pandas as pd
 
 from robustbn.analysis.check_result import Check
 from robustbn.network.layout import row_name
-from robustbn.report.numbers import plural, rounded, significant, upper_bound, whole, with_error
+from robustbn.report.numbers import plural, significant, upper_bound, whole, with_error
 from robustbn.report.query_lines import QueryLines, lines_of
 from robustbn.report.sentences import joined, spaced
 from robustbn.robustness.neighbourhood import NAME
@@ -19,9 +19,9 @@ _UNSEEN = {
 }
 _REASONS = {"boundary": "a probability may be near 0"}
 _OBSTACLES = {
-    "tails": "its tails are heavier than the fitted prior's",
-    "boundary": "some probabilities may be near 0",
-    "dimension": "the cases are too few for so many parameters",
+    "tails": "the alternative has heavier tails than the fitted prior",
+    "boundary": "some probabilities may be near 0, where priors differ most",
+    "dimension": "it holds but needs many more cases to fall below 1",
     "unreliable": "the Bayes factor between the priors has no reliable estimate",
 }
 _CLAUSE_END = re.compile(r"\. (?=(?:tails|boundary|dimension|family|rough|raised|unreliable): )")
@@ -72,14 +72,15 @@ def row_reason(row: Any) -> str:
     """Why a row is sensitive, and what more cases would do."""
     if row.reason in _UNSEEN:
         return _UNSEEN[row.reason] + ", and more cases won't help until one does" * bool(row.outlook)
+    if row.reason == "few cases" and row.outlook:
+        return str(row.outlook)
     return "; ".join(filter(None, (_REASONS.get(row.reason, row.reason), row.outlook)))
 
 
 def row_sentence(row: Any) -> str:
-    found = rounded(row.witness, row.mcse) + " (unreliable)" * (not row.reliable)
-    limit = (
-        f"at most {'about ' * bool(row.rough)}{upper_bound(row.envelope)}" if row.envelope < 1 else "no bound"
-    )
+    found = with_error(row.witness, row.mcse) + " (unreliable)" * (not row.reliable)
+    about = "about " if row.rough else ""
+    limit = f"at most {about}{upper_bound(row.envelope)}" if row.envelope < 1 else "no upper bound"
     count = f"; {plural(int(row.count), 'case')}" if row.count > 0 else ""
     reason = row_reason(row)
     return f"{found} found, {limit}{count}{'; ' * bool(reason)}{reason}."
@@ -87,30 +88,32 @@ def row_sentence(row: Any) -> str:
 
 def rows_overview(check: Check, rows: pd.DataFrame) -> str:
     tolerance = check.options.tolerance
-    above, within = (rows["witness"] > tolerance).sum(), (rows["envelope"] <= tolerance).sum()
+    # Only a figure that can be trusted, and is clear of its error, settles a row.
+    above = int((rows["reliable"] & (rows["witness"] - 2 * rows["mcse"] > tolerance)).sum())
+    within = int((rows["envelope"] <= tolerance).sum())
     if within == len(rows):
-        return f"No nearby prior on any one row can reach the tolerance of {tolerance:g}."
+        return f"No row's distance can pass the tolerance of {tolerance:g}."
     rest = len(rows) - above - within
     parts = [
-        f"{above:,} can pass the tolerance of {tolerance:g}"
+        f"{above:,} {'passes' if above == 1 else 'pass'} the tolerance of {tolerance:g}"
         if above
         else f"none was found to pass the tolerance of {tolerance:g}",
-        *[f"{within:,} cannot"] * bool(within),
-        *[f"{rest:,} may"] * bool(rest),
+        *[f"{within:,} {'stays' if within == 1 else 'stay'} within it"] * bool(within),
+        *[f"{rest:,} {'is' if rest == 1 else 'are'} undecided"] * bool(rest),
     ]
     return f"Of {plural(len(rows), 'row')}, {joined(parts)}."
 
 
 def network_sentences(check: Check) -> list[str]:
     lines = scope_lines(check, "network")
-    sentences = [f"With every row's prior changed, {_distances(lines)}."]
+    sentences = [f"With every row's prior changed, the total variation distance is {_distances(lines)}."]
     if (lines["measured"] > _FAR).any() and len(check.fit.space.rows) > 1:
         sentences.append(
             f"This gathers the changes in all {len(check.fit.space.rows):,} rows, so it can be large "
             "while any one answer barely moves."
         )
     for name, own in scope_lines(check, "custom").groupby("node", sort=False):
-        sentences.append(f"With only the prior of {spaced(name)} changed, {_distances(own)}.")
+        sentences.append(f"With only the prior of {spaced(name)} changed, it is {_distances(own)}.")
     return sentences
 
 
@@ -123,17 +126,17 @@ def _distances(lines: pd.DataFrame) -> str:
             about = "about " * is_rough(line.note)
             limit = f" (none can pass {about}{upper_bound(line.envelope)})" * (line.envelope < 1)
             parts.append(f"{measured(line)} under the worst nearby prior found{limit}")
-    return f"the distance is {joined(parts)}"
+    return joined(parts)
 
 
 def obstacle(line: Any) -> str:
     """Why Theorem 1 says nothing on a line of distances.csv."""
     clause = next((c for c in _CLAUSE_END.split(line.note) if re.search(r"\(theorem1[\w, ]*\)$", c)), "")
     if clause.startswith("tails: those of a log density"):
-        return "its tails are unknown"
+        return "the alternative's tails are unknown"
     why = _OBSTACLES.get(clause.partition(":")[0], "its conditions do not hold")
     mend = re.search(r"a logistic-t fit[^()]*would mend that", clause)
-    return f"{why} ({mend[0]})" if mend else why
+    return f"{why} ({mend[0].replace('mend that', 'remove that obstacle')})" if mend else why
 
 
 def is_rough(note: str) -> bool:
@@ -163,12 +166,18 @@ def theorem_sentences(check: Check) -> list[str]:
             silent[obstacle(line)].append(line.against)
     whys = "; nor ".join(f"under {joined(names, 'or')}, as {why}" for why, names in silent.items())
     if bounds:
-        return [f"{subject} bounds it by {joined(bounds)}.", *[f"It says nothing {whys}."] * bool(whys)]
-    sentences = [f"{subject} says nothing of the network {whys}."]
-    if (best := tightest(check)) is not None:
+        sentences = [f"{subject} bounds the network's distance by {joined(bounds)}."]
+        sentences += [f"It says nothing {whys}."] * bool(whys)
+    else:
+        sentences = [f"{subject} says nothing of the network {whys}."]
+    if not bounds and (best := tightest(check)) is not None:
         sentences.append(
             f"It does bound the distance for the prior of {scope_name(best)} alone, by "
             f"{upper_bound(best.theorem1)} under {best.against} (measured: {measured(best)})."
+        )
+    if moments := [f"{upper_bound(line.moment)} under {line.against}" for line in lines if line.moment < 1]:
+        sentences.append(
+            f"The moment bound, on the same conditions, gives {joined(moments)} for the network."
         )
     return sentences
 
@@ -181,7 +190,7 @@ def arc_sentences(check: Check, arrow: str = "->") -> list[str]:
     def name(line: Any) -> str:
         return f"{line.parent} {arrow} {line.child}"
 
-    sentences = []
+    sentences: list[str] = []
     for position in range(min(len(check.answers), 2)):
         query = QueryLines.of(check, position)
         subject = query.name if len(check.answers) > 1 else "the answer"
@@ -189,8 +198,9 @@ def arc_sentences(check: Check, arrow: str = "->") -> list[str]:
         moving = own[own["change"].abs() > 0]
         if len(moving):
             top = next(moving.itertuples())
+            opening = "Removing" if sentences else "In the posterior-mean network, removing"
             sentences.append(
-                f"In the posterior-mean network, removing {name(top)} changes {subject} most, from "
+                f"{opening} {name(top)} changes {subject} most, from "
                 f"{query.mean(top.original)} to {query.mean(top.removed)}."
             )
         elif own["change"].notna().all():
@@ -203,5 +213,5 @@ def arc_sentences(check: Check, arrow: str = "->") -> list[str]:
             f"and least without {ends[0]}."
         )
     elif costs:
-        sentences.append(f"The network would lose information without {ends[0]}.")
+        sentences.append(f"Without {name(costs[0])}, the network loses {significant(costs[0].kl)} bits.")
     return sentences

@@ -22,8 +22,8 @@ def methods_paragraph(check: Check) -> str:
     sentences = [
         *_fit_sentences(check),
         f"We assessed sensitivity to the prior with robustbn {__version__}, against "
-        f"{verdict_words.priors_tried(check)}, and called a result robust if its posterior mean moved by at "
-        f"most {threshold} posterior standard deviations (sd).",
+        f"{verdict_words.priors_tried(check, _spelt_out)}, and called a result robust if its posterior "
+        f"mean moved by at most {threshold} posterior standard deviations (sd).",
     ]
     for position, finding in enumerate(check.verdict.findings):
         if check.answers:
@@ -31,6 +31,8 @@ def methods_paragraph(check: Check) -> str:
             mean = "geometric mean" if lines.is_ratio else "mean"
             sentences.append(f"The posterior {mean} of {lines.name} was {verdict_words.estimate(lines)}.")
         sentences.append(_outcome(finding, "It" if check.answers else "The table probabilities' means"))
+        points = (point for point in check.tipping_points if point.query == finding.subject)
+        sentences += map(verdict_words.tipping_sentence, points)
     return " ".join([*sentences, *_distance_sentences(check)])
 
 
@@ -49,7 +51,7 @@ def _fit_sentences(check: Check) -> list[str]:
     hidden = f", with {listing(cases.hidden, 5)} unobserved" * bool(cases.hidden)
     sentences = [f"We fitted {network} to {data}{hidden}, under {_prior_words(fit.prior)}."]
     if assumption := gap_assumption(fit):
-        sentences.append(f"Missing values were summed out exactly, assuming that {assumption}.")
+        sentences.append(f"The likelihood was summed exactly over the gaps, assuming that {assumption}.")
     return [*sentences, "Our " * bool(fit.space.dimension) + sampling_sentence(fit)]
 
 
@@ -69,13 +71,19 @@ def _prior_words(prior: Prior) -> str:
     return f"independent {family} {scale} on each row's log odds ({prior.name})"
 
 
+def _spelt_out(name: str) -> str:
+    """An alternative's name, after its usual notation if it is a symmetric Dirichlet."""
+    count = {"uniform": "1", "jeffreys": "0.5"}.get(name, name.removeprefix("dirichlet:"))
+    return f"Dirichlet({count}) priors ({name})" if count != name and count[:1].isdigit() else name
+
+
 def _outcome(finding: Finding, subject: str) -> str:
     outcome = {
-        "robust": "which is robust",
-        "sensitive": "which is sensitive to the prior",
+        "robust": "and so counted as robust",
+        "sensitive": "and so counted as sensitive to the prior",
         "undetermined": f"but no verdict was reached, as {finding.reason}",
     }[finding.label]
-    if finding.worst is None:
+    if finding.worst is None or not math.isfinite(finding.worst.shift):
         return f"No verdict was reached, as {finding.reason}."
     shift = with_error(abs(finding.worst.shift), finding.worst.mcse)
     return f"{subject} moved by up to {shift} sd, {outcome}."
@@ -90,6 +98,8 @@ def _distance_sentences(check: Check) -> list[str]:
         f"{upper_bound(line.theorem1)} under {line.against}" for line in named if line.theorem1 < 1
     )
     theorem = f"was {bounds}" if bounds else "was uninformative"
+    if bounds and any(line.theorem1 >= 1 for line in named):
+        theorem += ", and otherwise uninformative"
     return [
         f"The total variation distance between the joint posteriors was {distances} (± Monte Carlo standard "
         f"error); the upper bound of Smith and Daneshkhah (2008) {theorem}."
@@ -118,12 +128,11 @@ def run_facts(check: Check) -> list[tuple[str, str]]:
         "Sampling": sampling,
         "Seed": str(fit.sampling.seed),
         **{f"SHA-256 of the {role}": digest for role, digest in fit.inputs.items()},
-        "Software": ", ".join(
-            [
-                f"robustbn {__version__}",
-                f"Python {platform.python_version()}",
-                *(f"{name} {version(name)}" for name in _LIBRARIES),
-            ]
-        ),
+        "Software": software(),
     }
     return [(name, value) for name, value in facts.items() if value]
+
+
+def software() -> str:
+    libraries = (f"{name} {version(name)}" for name in _LIBRARIES)
+    return ", ".join([f"robustbn {__version__}", f"Python {platform.python_version()}", *libraries])

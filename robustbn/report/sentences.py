@@ -64,6 +64,6 @@ def sampling_sentence(fit: Fit) -> str:
         return "Every probability is fixed, so there was nothing to learn."
     state = "converged" if fit.converged else "did NOT converge"
     return (
-        f"{made} {state} (R-hat at most {fit.convergence.max_r_hat:.3f}, "
-        f"effective sample size at least {whole(fit.convergence.min_ess)})."
+        f"{made} {state} (largest R-hat {fit.convergence.max_r_hat:.3f}, "
+        f"smallest effective sample size {whole(fit.convergence.min_ess)})."
     )

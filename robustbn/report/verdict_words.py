@@ -1,17 +1,20 @@
 """The verdict and each query's findings, in sentences that the terminal and the page share."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from robustbn.analysis.check_result import Check
-from robustbn.report.numbers import plural, significant, with_error
-from robustbn.report.query_lines import QueryLines
+from robustbn.network.layout import row_name
+from robustbn.report.numbers import percent, plural, significant, with_error
+from robustbn.report.query_lines import QueryLines, lines_of
 from robustbn.report.sentences import gap_assumption, joined, spaced
 from robustbn.robustness.neighbourhood import NAME, Neighbourhood
 from robustbn.robustness.tipping import TippingPoint
 from robustbn.robustness.verdict import Finding
 
+_DRIVERS = 2
 _NO_GUARANTEE = {"boundary": "where some cells have so few cases", "dimension": "over so many rows"}
 
 
@@ -28,7 +31,9 @@ def headline(check: Check) -> str:
             return f"No prior that was tried moves any of the network's {cells} by more than {limit}."
         return f"Another prior moves {findings[0].past:,} of the network's {cells} by more than {limit}."
     if verdict.label == "robust":
-        subject = "the answer" if len(findings) == 1 else f"any of the {len(findings)} answers"
+        subject = {1: "the answer", 2: "either answer"}.get(
+            len(findings), f"any of the {len(findings)} answers"
+        )
         return f"No prior that was tried moves {subject} by more than {limit}."
     moved = sum(finding.label == "sensitive" for finding in findings)
     subject = "the answer" if len(findings) == 1 else f"{moved} of the {len(findings)} answers"
@@ -43,9 +48,9 @@ def nearby_priors(check: Check) -> str:
     return "whose pseudo-counts differ from the fitted prior's by at most half"
 
 
-def priors_tried(check: Check) -> str:
+def priors_tried(check: Check, name: Callable[[str], str] = str) -> str:
     search = [f"a search of nearby priors (those {nearby_priors(check)})"] * bool(check.answers)
-    return joined([*check.alternatives, *search]) or "none"
+    return joined([*map(name, check.alternatives), *search]) or "none"
 
 
 def conditions(check: Check) -> str:
@@ -76,14 +81,17 @@ def estimate(lines: QueryLines) -> str:
 
 
 def means_sentence(lines: QueryLines) -> str:
-    means = [f"{lines.mean(line.mean)} under {line.against}" for line in lines.named]
-    return f"Its mean is {joined(means)}." if means else ""
+    means = [
+        f"{lines.mean(line.mean)} under {line.against}" + " (unreliable)" * line.note.startswith("unreliable")
+        for line in lines.named
+    ]
+    return f"Its {'geometric ' if lines.is_ratio else ''}mean is {joined(means)}." if means else ""
 
 
-def query_sentences(lines: QueryLines, finding: Finding) -> list[str]:
+def query_sentences(check: Check, lines: QueryLines, finding: Finding) -> list[str]:
     """How far one query moves."""
     sentences = [largest_move(finding)]
-    if finding.reason:
+    if finding.reason and finding.reason not in headline(check):
         sentences.append(f"No verdict, because {finding.reason}.")
     if lines.nearby and lines.attained and lines.attained[0] < lines.attained[1]:
         note = lines.nearby.note
@@ -95,9 +103,22 @@ def query_sentences(lines: QueryLines, finding: Finding) -> list[str]:
             why = next((why for word, why in _NO_GUARANTEE.items() if f"({word}: " in note), "here")
             sentences[-1] += f", and perhaps beyond: no outer limit can be given {why}."
         null = lines.answer.query.null
-        if null is not None and lines.attained[0] < null < lines.attained[1]:
-            sentences.append("So the prior decides the direction of the effect.")
+        crosses = null is not None and lines.attained[0] < null < lines.attained[1]
+        if crosses and not note.startswith("unreliable"):
+            sentences.append("So the prior can decide on which side of no effect the mean falls.")
     return list(filter(None, sentences))
+
+
+def drivers_sentence(check: Check, finding: Finding) -> str:
+    """The rows whose priors move a query most. They need not be the most sensitive rows."""
+    drivers = lines_of(check, "drivers", finding.subject)
+    if len(drivers) < 2:
+        return ""
+    rows = [
+        f"{spaced(row_name(row.node, row.parents))} ({percent(row.share)})"
+        for row in drivers.head(_DRIVERS).itertuples()
+    ]
+    return f"The table rows whose priors move it most, with their shares: {'; '.join(rows)}."
 
 
 def complete_case_sentence(check: Check, lines: QueryLines) -> str:

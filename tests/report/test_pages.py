@@ -100,7 +100,7 @@ def test_a_page_is_quiet_legible_and_shows_names_as_typed(chromium, folders, kin
     for name in TAG, MATH:
         assert name in " ".join(prose)
         # The plots of the other kinds name no node.
-        assert name in " ".join(plotted) or kind in ("roughness", "sparsity", "study")
+        assert name in " ".join(plotted) or kind in ("sparsity", "study")
 
 
 def test_a_check_has_its_sections_in_order_and_prints(chromium, folders):
@@ -121,5 +121,12 @@ def test_the_browser_checks_find_each_fault(chromium, tmp_path):
     )
     with browser.opened(chromium, path) as (page, events):
         found = " ".join([*browser.layout_faults(page), *events])
-    for fault in "scrolls sideways", "request: ", "console: oops", "overlap: two / one", "plot: three", "px: four":
+    for fault in (
+        "scrolls sideways",
+        "request: ",
+        "console: oops",
+        "overlap: two / one",
+        "plot: three",
+        "px: four",
+    ):
         assert fault in found

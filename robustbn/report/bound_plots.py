@@ -1,0 +1,36 @@
+"""The plots of bounds over a roughness class, by name."""
+
+from collections.abc import Callable
+
+from matplotlib.axes import Axes
+
+from robustbn.analysis.bound import RoughBounds
+from robustbn.errors import InputError
+from robustbn.report import ladder_plots, style
+from robustbn.report.bound import ranked_scopes
+
+
+def plot_bounds(found: RoughBounds, ax: Axes | None = None, most: int = 8) -> Axes:
+    """Both bounds, for all the coordinates and for the leading scopes. One that says nothing is hollow."""
+    lines = ranked_scopes(found).head(most)
+    ax, heights = style.listed_axes(ax, list(lines["name"]), 0.75)
+    lines = lines.assign(height=heights)
+    for series, rung in enumerate(("moment", "theorem1")):
+        look = {"marker": style.marker(series), "color": style.colour(series), "ls": "", "clip_on": False}
+        speaking, silent = lines[lines[rung] < 1], lines[lines[rung] >= 1]
+        ax.plot(speaking[rung], speaking["height"], label=ladder_plots.RUNGS[rung], ms=5.5, **look)
+        ax.plot(silent[rung], silent["height"], mfc="none", ms=5.5, **look)
+    widest = max(lines["moment"].max(), lines["theorem1"].max(), 0.01)
+    ax.set(xlim=(0, 1.05 * widest), xlabel="Upper bound on the distance")
+    style.legend_above(ax)
+    return ax
+
+
+def plot_terms(found: RoughBounds, ax: Axes | None = None) -> Axes:
+    """T1 and T2 against ρ, over all the coordinates."""
+    if (curve := found.terms) is None:
+        raise InputError("With M = 0 the priors cannot differ, so Theorem 1 has no best radius.")
+    return ladder_plots.plot_terms(curve, ax)
+
+
+PLOTS: dict[str, Callable[..., Axes]] = {"bounds": plot_bounds, "terms": plot_terms}
