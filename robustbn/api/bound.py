@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from robustbn.analysis.check import Check, CheckOptions, run_check
 from robustbn.api.check import Alternative, CheckResult, check_options
 from robustbn.api.inputs import NetworkSource, Texts, texts
 from robustbn.api.posterior import Posterior, write_summary
-from robustbn.api.result import Result, warn
+from robustbn.api.result import Result, named_plot, warn
 from robustbn.data.inputs import load_network
 from robustbn.data.tables import write_csv
 from robustbn.errors import InputError
@@ -29,7 +29,10 @@ from robustbn.report.bound import bound_text
 from robustbn.robustness.roughness import Roughness
 from robustbn.version import __version__
 
-Loaded = Fit | foreign.Variables | pd.DataFrame
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Loaded: TypeAlias = Fit | foreign.Variables | pd.DataFrame
 """A fit of our own, draws made elsewhere, or a summary."""
 
 
@@ -57,6 +60,12 @@ class RoughnessResult(Result):
     def warnings(self) -> tuple[str, ...]:
         return self._found.warnings
 
+    def plot(self, name: str, ax: "Axes | None" = None, **which: Any) -> "Axes":
+        """Draw `bounds` or `terms` on `ax`, or on new axes."""
+        from robustbn.report.bound_plots import PLOTS
+
+        return named_plot(PLOTS, name)(self._found, ax=ax, **which)
+
     def _write(self, folder: Path) -> None:
         from robustbn.report.bound_page import bound_page
 
@@ -65,7 +74,8 @@ class RoughnessResult(Result):
             write_csv(terms, folder / "theorem1_terms.csv")
         summary = {"version": __version__, "roughness": self._found.roughness.name, "verdict": None}
         write_summary(summary | {"warnings": list(self.warnings), "hashes": self._hashes}, folder)
-        (folder / "report.html").write_text(bound_page(self._found, self._command), encoding="utf-8")
+        page = bound_page(self._found, self._command, self._hashes)
+        (folder / "report.html").write_text(page, encoding="utf-8")
 
     def __repr__(self) -> str:
         return bound_text(self._found)
@@ -86,6 +96,7 @@ def bound(
     threshold: float | None = None,
     tipping: Texts = (),
     encoding: str = "utf-8",
+    network_encoding: str = "utf-8",
     seed: int | None = None,
     cores: int | None = None,
     limits: Limits | None = None,
@@ -119,10 +130,11 @@ def bound(
             "A table of means and sds gives bounds only with --roughness M=...,p=...,c=...,tail=..."
         )
     else:
-        graph = network if network is None or isinstance(network, Network) else load_network(network)
+        if network is not None and not isinstance(network, Network):
+            network = load_network(network, network_encoding)
         spec = None if prior is None else str(prior)
         result = CheckResult(
-            job.check_draws(loaded, texts(var), spec, graph, asked, Sampling(**settings), hashes)
+            job.check_draws(loaded, texts(var), spec, network, asked, Sampling(**settings), hashes)
         )
     warn(result.warnings)
     return result

@@ -11,9 +11,9 @@ from robustbn.analysis.check import Check, CheckOptions, prepare, run_check
 from robustbn.analysis.fit import run_fit
 from robustbn.api.inputs import DataSource, FitOptions, NetworkSource, Texts, check_names, make_job, texts
 from robustbn.api.posterior import Posterior, summarise, write_fit, write_summary
-from robustbn.api.result import Result, warn
+from robustbn.api.result import Result, named_plot, warn
 from robustbn.data.tables import write_csv
-from robustbn.errors import InputError, listing
+from robustbn.errors import InputError
 from robustbn.files import PathLike
 from robustbn.priors.prior import Prior
 from robustbn.report.text import check_text
@@ -93,7 +93,7 @@ class CheckResult(Result):
         return self.tables.get(name, pd.DataFrame())
 
     def witness(self, scope: str | Sequence[str] | None = None) -> Prior:
-        """The worst prior found in the neighbourhood, for the network or a scope. `fit` takes it as `prior`."""
+        """The neighbourhood's worst prior found, for the network or a scope. `fit` takes it as `prior`."""
         assert self._found.distances is not None
         return self._found.distances.witness(scope)
 
@@ -101,9 +101,7 @@ class CheckResult(Result):
         """Draw one of the report's plots on `ax`, or on new axes. docs/reference.md lists them."""
         from robustbn.report.check_plots import PLOTS
 
-        if name not in PLOTS:
-            raise InputError(f"Unknown plot {name!r}. The plots are {listing(PLOTS)}.")
-        return PLOTS[name](self._found, ax=ax, **which)
+        return named_plot(PLOTS, name)(self._found, ax=ax, **which)
 
     def _write(self, folder: Path) -> None:
         from robustbn.report.check_page import check_page

@@ -1,7 +1,7 @@
 """From the arguments that every fitting call shares to a job that is ready to sample."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypedDict, Unpack
+from typing import TypeAlias, TypedDict, Unpack
 
 import pandas as pd
 
@@ -18,7 +18,7 @@ from robustbn.priors.prior import Prior
 from robustbn.priors.spec import functioning_prior
 
 NetworkSource = Network | PathLike
-DataSource = pd.DataFrame | PathLike | None
+DataSource: TypeAlias = pd.DataFrame | PathLike | None
 Texts = str | Iterable[str]
 
 
@@ -34,6 +34,7 @@ class FitOptions(TypedDict, total=False):
     missing_markers: Texts
     bins: Texts
     encoding: str
+    network_encoding: str
     draws: int | None
     chains: int
     cores: int | None
@@ -67,6 +68,7 @@ def data_options(options: FitOptions) -> DataOptions:
         missing_markers=texts(options.get("missing_markers", ())),
         bins=texts(options.get("bins", ())),
         encoding=options.get("encoding", "utf-8"),
+        network_encoding=options.get("network_encoding", "utf-8"),
     )
 
 

@@ -3,14 +3,17 @@
 import html
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 import pandas as pd
 
 from robustbn.data.tables import write_csv
-from robustbn.errors import RobustbnWarning
+from robustbn.errors import InputError, RobustbnWarning, listing
 from robustbn.files import PathLike, staged
+
+Plot = TypeVar("Plot")
 
 
 class Result(ABC):
@@ -44,6 +47,12 @@ class Result(ABC):
         """Write all files to a folder. Nothing there is replaced until every file is complete."""
         with staged(folder) as scratch:
             self._write(scratch)
+
+
+def named_plot(plots: Mapping[str, Plot], name: str) -> Plot:
+    if name not in plots:
+        raise InputError(f"Unknown plot {name!r}. The plots are {listing(plots)}.")
+    return plots[name]
 
 
 def warn(messages: Iterable[str]) -> None:

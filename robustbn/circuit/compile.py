@@ -77,7 +77,7 @@ def compile_circuit(
 
 def _graph(network: Network, gaps: Mask, keep: Collection[str]) -> Graph:
     layout = network.layout
-    observed = [node for node, hidden in zip(network.nodes, gaps.all(axis=0), strict=True) if not hidden]
+    observed = [network.nodes[column] for column in np.flatnonzero(~gaps.all(axis=0))]
     in_use = network.ancestors([*observed, *keep])
     families = np.array([node in in_use for node in network.nodes])
     elimination = elimination_order(network, families, families & gaps.any(axis=0) & (layout.n_states > 1))
@@ -102,7 +102,7 @@ def _empty_sums(capacity: int) -> Sums:
     # Untouched pages cost no memory, so spare capacity is nearly free.
     most = capacity // 2 + 2
     return Sums(
-        count=np.zeros(1, np.int64),
+        made=np.zeros(1, np.int64),
         node=np.zeros(most, np.int32),
         start=np.zeros(most + 1, np.int64),
         slots=np.empty(capacity, np.uint32),
@@ -112,7 +112,7 @@ def _empty_sums(capacity: int) -> Sums:
 
 def _arrange(graph: Graph, sums: Sums, weight: Ints, root_start: Ints, roots: Ints) -> Circuit:
     """Sort the sums into groups. Elimination order puts each sum after those that it uses."""
-    n_cells, n_sums = int(graph.cell_start[-1]), int(sums.count[0])
+    n_cells, n_sums = int(graph.cell_start[-1]), int(sums.made[0])
     node, length = sums.node[:n_sums], np.diff(sums.start[: n_sums + 1])
     shape = graph.rank[node] * (length.max(initial=0) + 1) + length
     order = np.lexsort((np.minimum(weight[n_cells : n_cells + n_sums], 255).astype(np.uint8), shape))
@@ -141,7 +141,7 @@ def _renumber(sums: Sums, order: Ints, new_slot: Ints) -> Ints:
 
 
 def _too_large(network: Network, sums: Sums, limits: Limits) -> LimitError:
-    n_sums = int(sums.count[0])
+    n_sums = int(sums.made[0])
     # The sum that did not fit is charged with all the room that was left.
     ends = np.append(sums.start[: n_sums + 1], len(sums.slots))
     cost = np.bincount(sums.node[: n_sums + 1], np.diff(ends))

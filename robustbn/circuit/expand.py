@@ -5,7 +5,7 @@ and a term is a product of slots. Within a case, a *factor* is a family's table 
 eliminating a node. Factors 0..n-1 are the families, and n + X is what eliminating X leaves.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Graph(NamedTuple):
 class Sums(NamedTuple):
     """The sums made so far, in arrays of fixed capacity."""
 
-    count: Ints
+    made: Ints
     node: Ints
     start: Ints
     slots: Ints
@@ -70,7 +70,7 @@ def expand(
     state = np.zeros(n, np.int64)
     for case in range(len(codes)):
         n_found = _place_families(graph, codes[case], factors, needed, found)
-        used = np.int64(0)
+        used: Any = np.int64(0)
         for node in graph.elimination:
             if factors.first[node] < 0:
                 continue
@@ -153,16 +153,16 @@ def _eliminate(
                 context += 1
                 size *= graph.n_states[other]
                 if used + size > len(tables):
-                    sums.node[sums.count[0]] = node
+                    sums.node[sums.made[0]] = node
                     return FULL
         factor = factors.following[factor]
     factors.size[result] = context
 
     length = width * graph.n_states[node]
     for entry in range(size):
-        start = sums.start[sums.count[0]]
-        sums.node[sums.count[0]] = node
-        if start + length > len(sums.slots) or sums.count[0] + 1 >= len(sums.node) or used >= len(tables):
+        start = sums.start[sums.made[0]]
+        sums.node[sums.made[0]] = node
+        if start + length > len(sums.slots) or sums.made[0] + 1 >= len(sums.node) or used >= len(tables):
             return FULL
         factor = factors.first[node]
         for column in range(width):
@@ -189,7 +189,7 @@ def _eliminate(
 @inner
 def _intern(sums: Sums, length: int) -> int:
     """The number of the sum just written past the end: an earlier equal one, or else a new one."""
-    new = sums.count[0]
+    new = sums.made[0]
     start = sums.start[new]
     digest = np.uint64(0)
     for position in range(start, start + length):
@@ -210,5 +210,5 @@ def _intern(sums: Sums, length: int) -> int:
         probe = (probe + 1) & mask
     sums.lookup[probe] = new + 1
     sums.start[new + 1] = start + length
-    sums.count[0] += 1
+    sums.made[0] += 1
     return int(new)

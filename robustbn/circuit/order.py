@@ -16,8 +16,8 @@ _HUB = 48
 def elimination_order(network: Network, families: Mask, summed: Mask) -> Ints:
     """The `summed` nodes by greedy min-fill, on the moral graph of the `families` in use."""
     neighbours: dict[int, set[int]] = {int(node): set() for node in np.flatnonzero(summed)}
-    for node in itertools.compress(network.nodes, families):
-        members = {network.index[member] for member in (*network.parents[node], node)} & neighbours.keys()
+    for name in itertools.compress(network.nodes, families):
+        members = {network.index[member] for member in (*network.parents[name], name)} & neighbours.keys()
         for member in members:
             neighbours[member] |= members - {member}
     size = network.layout.n_states.tolist()

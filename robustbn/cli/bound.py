@@ -38,6 +38,7 @@ def bound(
         str | None, flag(_ELSEWHERE, "CLASS", "Bound a class of priors for any model: M=2,p=2,c=5,tail=10.")
     ] = None,
     encoding: Annotated[str, flag(_ELSEWHERE, "NAME", "The encoding of a CSV file.")] = "utf-8",
+    network_encoding: Annotated[str, flag(_ELSEWHERE, "NAME", "The encoding of the network file.")] = "utf-8",
     seed: Annotated[int | None, flag("Refits", "N", "Default: the seed of the fit.")] = None,
     cores: Annotated[
         int | None, flag("Refits", "N", "Cores to use. The results do not depend on it.")
@@ -57,6 +58,7 @@ def bound(
         network=network,
         roughness=roughness,
         encoding=encoding,
+        network_encoding=network_encoding,
         seed=seed,
         cores=cores,
         limits=None if limits == DEFAULT_LIMITS else limits,

@@ -90,7 +90,8 @@ class FitFlags:
     bins: Annotated[
         list[str] | None, flag("Data", "CUTS", "Cut a numeric column: 'Age=4' or 'Age=18,40,65'. Repeatable.")
     ] = None
-    encoding: Annotated[str, flag("Data", "NAME", "The encoding of the input files.")] = "utf-8"
+    encoding: Annotated[str, flag("Data", "NAME", "The encoding of the data file.")] = "utf-8"
+    network_encoding: Annotated[str, flag("Data", "NAME", "The encoding of the network file.")] = "utf-8"
     draws: Annotated[
         int | None, flag("Sampling", "N", "Draws per chain. Default: 1,000, sampling on until they converge.")
     ] = None

@@ -34,9 +34,9 @@ class StrayQuoteError(InputError):
 class Text:
     """A file's lines, which can be read many times without holding them all."""
 
-    def __init__(self, raw: bytes, encoding: str) -> None:
-        decode(raw, encoding, "--encoding")
-        self._raw, self._encoding = raw, encoding
+    def __init__(self, raw: bytes, encoding: str | None) -> None:
+        self._raw, self._encoding = raw, encoding or "utf-8"
+        decode(raw, self._encoding, encoding and "--encoding")
         self.warnings: list[str] = []
 
     def lines(self, skip: int = 0) -> Iterator[str]:
@@ -73,7 +73,7 @@ class Text:
             )
 
 
-def read_delimited(raw: bytes, encoding: str, wanted: Wanted) -> Sheet:
+def read_delimited(raw: bytes, encoding: str | None, wanted: Wanted) -> Sheet:
     text = Text(raw, encoding)
     top = list(itertools.islice(text.lines(), HEADER_SEARCH))
     skip, separator = _find_header(top, wanted)

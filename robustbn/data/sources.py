@@ -30,7 +30,8 @@ _UNREAD = {
 _PACKED = {".gz", ".bz2", ".xz", ".zip", ".zst"}
 
 
-def sheet_of_file(raw: bytes, path: Path, encoding: str, wanted: Wanted) -> Sheet:
+def sheet_of_file(raw: bytes, path: Path, encoding: str | None, wanted: Wanted) -> Sheet:
+    """`encoding` is None for a file that no flag governs, which must be UTF-8."""
     suffix = path.suffix.lower()
     if suffix in _UNREAD:
         raise InputError(f"{suffix} files are not supported. Export the data as CSV, .xlsx or Parquet.")

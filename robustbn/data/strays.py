@@ -36,7 +36,9 @@ def drop_repeated_headers(sheet: Sheet, declared: Mapping[str, tuple[str, ...]])
                 f"The header seems to come again on {where}. Remove it or, if that is a case, "
                 "declare the states in a network file."
             )
-        sheet.warnings.append(f"The column's own name, on {where}, was taken as a state.")
+        (column,) = sheet.columns.values()
+        if any(titles.strictly(column.texts[code] or "") is not None for code in column.codes[repeats]):
+            sheet.warnings.append(f"The column's own name, on {where}, was taken as a state.")
 
 
 def _rules_out(column: Column, records: Mask, states: tuple[str, ...]) -> bool:

@@ -1,17 +1,12 @@
-"""The CSV files that robustbn writes, and plain tables of text."""
+"""The CSV files that robustbn writes."""
 
-import itertools
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from robustbn.data import delimited
-from robustbn.data.cells import escape, unescape
-from robustbn.errors import InputError
+from robustbn.data.cells import escape
 from robustbn.files import PathLike, atomic
-from robustbn.network.formats.text import in_file, read_bytes
 
 # Semicolons and tabs too, at which a spreadsheet in another locale would start a new cell.
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]|^[\s#]|\s$')
@@ -33,37 +28,6 @@ def csv_text(frame: pd.DataFrame) -> str:
 def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
     with atomic(path) as scratch:
         scratch.write_text(csv_text(frame), encoding="utf-8", newline="")
-
-
-def read_table(path: PathLike, encoding: str = "utf-8") -> pd.DataFrame:
-    """Every cell as text. Skips blank lines, and `#` comments such as Stan writes."""
-    raw = read_bytes(Path(path))
-    try:
-        text = delimited.Text(raw, encoding)
-        for skip, line in enumerate(text.lines()):
-            if line.strip() and not line.startswith("#") and not delimited.is_separator_hint(line):
-                return _table(text, skip, delimited.separator_of(line))
-        raise InputError("The file is empty.")
-    except InputError as error:
-        raise in_file(path, error) from None
-
-
-def _table(text: delimited.Text, skip: int, separator: str) -> pd.DataFrame:
-    records = text.records(skip, separator)
-    _, header = next(records)
-    body = [
-        (line, fields)
-        for line, fields in delimited.without_blank_lines(records, len(header))
-        if len(fields) == len(header) or not fields[0].startswith("#")
-    ]
-    if delimited.has_row_names(body, len(header)):
-        header = ["", *header]
-    for record in body:
-        if len(record[1]) != len(header):
-            raise delimited.ragged(record, len(header))
-    cells = map(unescape, itertools.chain.from_iterable(fields for _, fields in body))
-    values = np.fromiter(cells, object, len(body) * len(header)).reshape(len(body), len(header))
-    return pd.DataFrame(values, columns=[unescape(name) for name in header], dtype=object)
 
 
 def _fields(column: pd.Series, empty: str) -> list[str]:

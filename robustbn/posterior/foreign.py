@@ -1,15 +1,16 @@
 """Reading draws and summaries that other programs made: ArviZ, JAGS and Stan."""
 
-import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from robustbn.data.numeric_table import read_numbers
 from robustbn.errors import InputError, listing, suggestion
 from robustbn.files import PathLike
 
@@ -32,7 +33,8 @@ def read_files(paths: Sequence[PathLike], encoding: str = "utf-8") -> Variables 
         if not Path(path).is_file():
             raise InputError(f"There is no file {path}.")
     parts = [
-        _read_netcdf(path) if h5py.is_hdf5(path) else from_frame(_read_csv(path, encoding)) for path in paths
+        _read_netcdf(path) if h5py.is_hdf5(path) else from_frame(read_numbers(Path(path), encoding))
+        for path in paths
     ]
     if len(parts) == 1:
         return parts[0]
@@ -70,28 +72,6 @@ def from_xarray(source: object) -> Variables:
     if not found:
         raise InputError("It has no posterior group with variables by chain and draw, as ArviZ writes them.")
     return found
-
-
-def _read_csv(path: PathLike, encoding: str) -> pd.DataFrame:
-    try:
-        lines = Path(path).read_text(encoding).removeprefix("\ufeff").splitlines()
-    except (UnicodeError, LookupError, OSError) as error:
-        raise InputError(
-            f"Cannot read {path} as a NetCDF-4 file or as {encoding} text ({error}). See --encoding."
-        ) from error
-    kept = [(number, line) for number, line in enumerate(lines) if line.strip() and not line.startswith("#")]
-    # Stan writes this comment between the warm-up, where it was saved, and the draws.
-    start = next((n for n, line in enumerate(lines) if line.startswith("# Adaptation terminated")), 0)
-    text = "\n".join(line for place, (number, line) in enumerate(kept) if place == 0 or number > start)
-    separator = max(",;\t", key=re.sub(r'"[^"]*"|\[[^\]]*\]', "", text.partition("\n")[0]).count)
-    header, _, body = text.partition("\n")
-    if '"' not in header:
-        header = re.sub(r"[^,;\t]*\[[^\]]*\]", r'"\g<0>"', header)
-    try:
-        frame = pd.read_csv(io.StringIO(f"{header}\n{body}"), sep=separator, float_precision="round_trip")
-    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
-        raise InputError(f"Cannot read {path} as a CSV file: {str(error).strip()}") from error
-    return frame.rename(columns=lambda name: "" if name.startswith("Unnamed: ") else name.strip())
 
 
 def from_frame(frame: pd.DataFrame) -> Variables | pd.DataFrame:
@@ -145,10 +125,8 @@ def _assembled(
     labels = [_ordered(axis) for axis in zip(*columns, strict=True)]
     values = np.full((*chains.shape, *map(len, labels)), np.nan)
     for index, position in columns.items():
-        place = (axis[label] for axis, label in zip(labels, index, strict=True))
-        values[(..., *place)] = pd.to_numeric(frame.iloc[:, position], errors="coerce").to_numpy(float)[
-            chains
-        ]
+        place: tuple[Any, ...] = (..., *(axis[label] for axis, label in zip(labels, index, strict=True)))
+        values[place] = pd.to_numeric(frame.iloc[:, position], errors="coerce").to_numpy(float)[chains]
     coords = {f"{name}_dim_{axis}": list(own) for axis, own in enumerate(labels)}
     return xr.DataArray(values, coords, ["chain", "draw", *coords])
 

@@ -105,7 +105,8 @@ def _table(variables: Variables, pick: str) -> _Table:
 def _container(tables: dict[str, _Table]) -> tuple[Network, tuple[str, ...]]:
     """A node for each variable, whose parents are fixed nodes that stand for its other axes."""
     states = {node: table.axes[-1][1] for node, table in tables.items()}
-    parents, indices = {}, {}
+    parents = {}
+    indices: dict[str, tuple[str, ...]] = {}
     for node, table in tables.items():
         names = []
         for axis, labels in table.axes[:-1]:

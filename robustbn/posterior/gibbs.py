@@ -70,7 +70,8 @@ def draw_completed(
         scratch = sweep.scratch_for(circuit)
         sweep.complete(circuit, scratch, streams[chain], log_theta[chain, block], completed[chain, block])
 
-    _in_blocks(run, *log_theta.shape[:2], sweep_work(circuit), workers, _unobserved)
+    chains, draws = log_theta.shape[:2]
+    _in_blocks(run, chains, draws, sweep_work(circuit), workers, _unobserved)
     return completed
 
 

@@ -107,7 +107,7 @@ def _relaxed_gamma(stream: Stream, shape: float, old: float, correlation: float)
     if u < 1 - 0.0331 * (x * x) * (x * x):
         return d * v
     log_ratio = (x * x - old_x * old_x) / 2 + d * (old / d - v + np.log(d * v / old))
-    return d * v if math.log(u) < log_ratio else old
+    return float(d * v) if math.log(u) < log_ratio else old
 
 
 @inner

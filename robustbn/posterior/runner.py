@@ -13,6 +13,7 @@ from robustbn.compiled import compile_clock
 from robustbn.posterior import gibbs, stopping
 from robustbn.posterior.draws import Draws
 from robustbn.posterior.fit import Fit
+from robustbn.posterior.gibbs import Advance
 from robustbn.posterior.labels import aligner, favoured_start
 from robustbn.posterior.problem import Problem
 from robustbn.posterior.rows import Rows
@@ -31,8 +32,8 @@ class Samplers:
     them, seeds, and a function to call with the draws just made; `gibbs` takes the tuned rows first.
     """
 
-    gibbs: Callable[[Rows, Floats, int, int, np.random.SeedSequence, gibbs.Advance], Draws]
-    nuts: Callable[[Floats, int, int, np.random.SeedSequence, gibbs.Advance], Draws]
+    gibbs: Callable[[Rows, Floats, int, int, np.random.SeedSequence, Advance], Draws]
+    nuts: Callable[[Floats, int, int, np.random.SeedSequence, Advance], Draws]
 
 
 def direct_samplers(problem: Problem, prior: Prior, sampling: Sampling) -> Samplers:
@@ -42,13 +43,11 @@ def direct_samplers(problem: Problem, prior: Prior, sampling: Sampling) -> Sampl
         draws: int,
         steps: int,
         seeds: np.random.SeedSequence,
-        advance: gibbs.Advance,
+        advance: Advance,
     ) -> Draws:
         return gibbs.run_chains(problem.circuit, rows, start, draws, steps, seeds, sampling.workers, advance)
 
-    def nuts(
-        start: Floats, draws: int, steps: int, seeds: np.random.SeedSequence, advance: gibbs.Advance
-    ) -> Draws:
+    def nuts(start: Floats, draws: int, steps: int, seeds: np.random.SeedSequence, advance: Advance) -> Draws:
         from robustbn.posterior.nuts import run_nuts
 
         return run_nuts(problem.circuit, prior, start, draws, steps, seeds, sampling.workers, advance)

@@ -51,8 +51,10 @@ def sample_until_converged(
     raw = engine(start, draws, sweeps)
     while True:
         aligned, last_round = align(raw), 2 * sweeps > most
+        if thorough and last_round:
+            return aligned, diagnose(aligned.log_theta, space)
         found = screen(aligned.log_theta, space)
-        if thorough and (found.converged or last_round):
+        if thorough and found.converged:
             found = diagnose(aligned.log_theta, space)
         if found.converged or last_round:
             return aligned, found

@@ -17,7 +17,7 @@ class Scratch(NamedTuple):
     """What one chain overwrites as it runs."""
 
     work: Work
-    count: Ints
+    counts: Ints
     spare: Cells
 
 
@@ -30,12 +30,12 @@ def scratch_for(circuit: Circuit) -> Scratch:
 def advance(
     circuit: Circuit, rows: Rows, scratch: Scratch, stream: Stream, log_theta: Floats, sweeps: int
 ) -> None:
-    """Move `log_theta` on by some sweeps, leaving the last completed counts in `scratch.count`."""
+    """Move `log_theta` on by some sweeps, leaving the last completed counts in `scratch.counts`."""
     load(log_theta, scratch.work)
     for _ in range(sweeps):
         forward(circuit, log_theta, scratch.work)
-        draw_completion(circuit, scratch.work, stream, scratch.count)
-        update_rows(rows, scratch.count, stream, Cells(scratch.work.value, log_theta), scratch.spare)
+        draw_completion(circuit, scratch.work, stream, scratch.counts)
+        update_rows(rows, scratch.counts, stream, Cells(scratch.work.value, log_theta), scratch.spare)
 
 
 @inner
@@ -54,7 +54,7 @@ def record(
         advance(circuit, rows, scratch, stream, log_theta, sweeps)
         for cell in range(len(log_theta)):
             draws[draw, cell] = log_theta[cell]
-            completed[draw, cell] = scratch.count[cell]
+            completed[draw, cell] = scratch.counts[cell]
 
 
 @inner
@@ -63,6 +63,6 @@ def complete(circuit: Circuit, scratch: Scratch, stream: Stream, draws: Floats, 
     for draw in range(len(draws)):
         load(draws[draw], scratch.work)
         forward(circuit, draws[draw], scratch.work)
-        draw_completion(circuit, scratch.work, stream, scratch.count)
+        draw_completion(circuit, scratch.work, stream, scratch.counts)
         for cell in range(draws.shape[1]):
-            completed[draw, cell] = scratch.count[cell]
+            completed[draw, cell] = scratch.counts[cell]

@@ -26,7 +26,7 @@ def read_pseudo_counts(path: PathLike, network: Network, space: Space) -> Floats
     wanted = Wanted(
         (*_KEYS, "alpha"), "A table of pseudo-counts has the columns node, parents, state and alpha."
     )
-    sheet = sheet_of_file(read_bytes(Path(path)), Path(path), "utf-8", wanted)
+    sheet = sheet_of_file(read_bytes(Path(path)), Path(path), None, wanted)
     drop_empty_records(sheet)
     if not len(sheet.lines):
         raise InputError("The file gives no pseudo-counts.")

@@ -74,6 +74,16 @@ def test_bad_input_gets_one_message_before_any_sampling(arguments, cause, tmp_pa
     assert message.startswith("Error: ") and cause in message
 
 
+def test_network_and_data_each_have_their_own_encoding(tmp_path):
+    bif = "variable Größe { type discrete [ 2 ] { groß, klein }; }\nprobability ( Größe ) { table 0.5, 0.5; }"
+    (tmp_path / "n.bif").write_text(bif, encoding="cp1252")
+    (tmp_path / "d.csv").write_text("Größe\ngroß\ngroß\nklein\n", encoding="utf-16")
+    flags = "--network-encoding", "cp1252", "--encoding", "utf-16", "--out", tmp_path
+    assert robustbn("fit", tmp_path / "n.bif", tmp_path / "d.csv", *flags).returncode == 0
+    counts = pd.read_csv(tmp_path / "parameters.csv").set_index("state")["count"]
+    assert counts.to_dict() == {"groß": 2, "klein": 1}
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_an_example_and_loads_no_numerical_library(command):
     done = robustbn(command, "--help", python=["-X", "importtime"])

@@ -3,14 +3,13 @@ import io
 
 import numpy as np
 import pandas as pd
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from robustbn.data.cases import codes_to_frame
+from robustbn.data.cells import unescape
 from robustbn.data.read import read_cases
-from robustbn.data.tables import csv_text, read_table, write_csv
-from robustbn.errors import InputError
+from robustbn.data.tables import csv_text, write_csv
 from robustbn.network.graph import Network
 
 TEXTS = st.text("=+-@'\",;#\t\r\n 1aé", max_size=4)
@@ -41,9 +40,9 @@ def test_any_text_reads_back(tmp_path_factory, rows):
     path = tmp_path_factory.getbasetemp() / "table.csv"
     header = [name + "x" for name in rows[0]]
     write_csv(pd.DataFrame(rows[1:], columns=header), path)
-    back = read_table(path)
-    assert [list(back.columns), *back.to_numpy().tolist()] == [header, *rows[1:]]
-    for row in csv.reader(io.StringIO(path.read_bytes().decode(), newline="")):
+    back = list(csv.reader(io.StringIO(path.read_bytes().decode(), newline="")))
+    assert [list(map(unescape, row)) for row in back] == [header, *rows[1:]]
+    for row in back:
         assert not any(cell.lstrip().startswith(("=", "+", "@", "-a")) for cell in row)
 
 
@@ -55,21 +54,3 @@ def test_written_cases_read_back_whatever_the_names(tmp_path_factory, names):
     write_csv(codes_to_frame(network, codes), path)
     _, cases = read_cases(network, path)
     np.testing.assert_array_equal(cases.codes[np.argsort(cases.lines)], codes)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        '# model = m\nlp,"p[1,2]"\n# 1, 1, 1\n-1,0.5\n\n-2,NA\n# Elapsed\n',
-        "\ufeffsep=;\r\nlp;p[1,2]\r\n-1;0.5\r\n-2;NA\r\n",
-    ],
-)
-def test_tables_from_other_tools(tmp_path, text):
-    (tmp_path / "t.csv").write_bytes(text.encode())
-    assert read_table(tmp_path / "t.csv").to_dict("list") == {"lp": ["-1", "-2"], "p[1,2]": ["0.5", "NA"]}
-
-
-def test_a_ragged_table_is_refused(tmp_path):
-    (tmp_path / "t.csv").write_text("a,b\n1,2\n3\n")
-    with pytest.raises(InputError, match=r"t\.csv: On line 3"):
-        read_table(tmp_path / "t.csv")

@@ -34,7 +34,10 @@ def array(values, *dims, **coords):
 
 
 @pytest.mark.parametrize("name", ["p[{},{}]", "p[{}, {}]", "p.{}.{}", "p.{}.{}."])
-@pytest.mark.parametrize("style", [{}, {"sep": ";"}, {"encoding": "utf-8-sig", "lineterminator": "\r\n"}])
+@pytest.mark.parametrize(
+    "style",
+    [{}, {"sep": ";"}, {"sep": ";", "decimal": ","}, {"encoding": "utf-8-sig", "lineterminator": "\r\n"}],
+)
 def test_columns_are_placed_by_their_indices(tmp_path, name, style):
     table = frame(name).assign(**{".chain": np.repeat([1, 2], 30), "deviance": 3.0})
     table[sorted(table.columns)].to_csv(tmp_path / "d.csv", **style)
@@ -45,6 +48,13 @@ def test_columns_are_placed_by_their_indices(tmp_path, name, style):
 
 def test_a_header_with_unquoted_commas_is_read(tmp_path):
     (tmp_path / "d.csv").write_text(frame("p[{},{}]").to_csv(index=False).replace('"', ""))
+    assert read_files([tmp_path / "d.csv"])["p"].values == pytest.approx(TABLE.reshape(1, 60, 2, 11))
+
+
+@pytest.mark.parametrize("above", ["sep=;\n", "Run 3, May\n\n", "Draws" + ";" * 21 + "\n" + ";" * 21 + "\n"])
+def test_what_a_spreadsheet_puts_round_the_table_is_skipped(tmp_path, above):
+    table = frame("p[{},{}]").to_csv(index=False, sep=";", decimal=",")
+    (tmp_path / "d.csv").write_text(above + table + ";" * 21 + "\n")
     assert read_files([tmp_path / "d.csv"])["p"].values == pytest.approx(TABLE.reshape(1, 60, 2, 11))
 
 

@@ -21,9 +21,10 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def decode(raw: bytes, encoding: str, flag: str) -> str:
+def decode(raw: bytes, encoding: str, flag: str | None) -> str:
     """The text of a file, less its byte-order mark. `flag` is the option that sets the encoding."""
-    advice = f"Save it as UTF-8, or name its encoding, as in {flag} cp1252 or {flag} utf-16."
+    other_way = f", or name its encoding, as in {flag} cp1252 or {flag} utf-16" if flag else ""
+    advice = f"Save it as UTF-8{other_way}."
     try:
         text = raw.decode(encoding)
     except UnicodeDecodeError as error:
