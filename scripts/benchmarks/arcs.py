@@ -23,7 +23,7 @@ PEER_DRAWS = 5
 
 
 def measure(networks_folder: Path) -> dict[str, float]:
-    """CPU seconds for each draw. Ours include compiling the circuits, the ranges, the KLs and the intervals."""
+    """CPU seconds for each draw. Ours include compiling the circuits, ranges, KLs and intervals."""
     network = read_network(networks_folder / "hepar2.bif")
     cases = Cases.merge(network.nodes, simulate_codes(network, 2000, 0.2).codes)
     prior = functioning_prior("uniform", network)
