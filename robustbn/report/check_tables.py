@@ -99,9 +99,10 @@ def ladder_table(distances: pd.DataFrame) -> pd.DataFrame:
         )
 
     def why(line: Any) -> str:
-        if line.against == NAME:
-            return "some nearby priors have heavier tails than the fitted prior"
-        return obstacle(line) if line.theorem1 >= 1 else ""
+        if line.theorem1 < 1:
+            return ""
+        heavier = "some nearby priors have heavier tails than the fitted prior"
+        return heavier if line.against == NAME else obstacle(line)
 
     lines = (
         (

@@ -95,9 +95,9 @@ def rows_overview(check: Check, rows: pd.DataFrame) -> str:
         return f"No row's distance can pass the tolerance of {tolerance:g}."
     rest = len(rows) - above - within
     parts = [
-        f"{above:,} {'passes' if above == 1 else 'pass'} the tolerance of {tolerance:g}"
+        f"{above:,} {'passes' if above == 1 else 'pass'} the tolerance ({tolerance:g})"
         if above
-        else f"none was found to pass the tolerance of {tolerance:g}",
+        else f"none was found to pass the tolerance ({tolerance:g})",
         *[f"{within:,} {'stays' if within == 1 else 'stay'} within it"] * bool(within),
         *[f"{rest:,} {'is' if rest == 1 else 'are'} undecided"] * bool(rest),
     ]

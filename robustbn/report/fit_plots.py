@@ -62,7 +62,7 @@ def plot_ranks(fit: Fit, cell: int | None = None, ax: Axes | None = None) -> Axe
     """A rank plot (Vehtari et al., 2021) of one cell, by default the worst. Chains that agree look flat."""
     cell = int(fit.convergence.worst_first[0]) if cell is None else cell
     counts = rank_counts(fit, cell).draws.to_numpy().reshape(-1, _RANK_BINS)[:_MOST_CHAINS]
-    title = style.label(f"P({spaced(fit.network.layout.cell_names[cell])})", 42)
+    title = style.label(f"P({spaced(fit.network.layout.cell_names[cell])})", 42, lines=5)
     ax = style.axes(ax, 0.85 + 0.16 * title.count("\n") + 0.33 * len(counts))
     even, step = counts.mean(), 1.2 * counts.max()
     floors = -step * np.arange(len(counts))

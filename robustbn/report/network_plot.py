@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from itertools import pairwise
 
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection, PathCollection, PolyCollection
@@ -28,6 +29,7 @@ _ROOM = 640
 """The width of a page."""
 _LINE, _PAD, _BETWEEN, _HEAD, _MARGIN, _KEY = 11, 5, 27, 5.5, 6, 40
 _THINNEST, _THICKEST = 0.6, 3.8
+_PER_ARC, _MOST_BETWEEN = 14, 70
 _NAME_WIDTH = 22
 
 
@@ -53,9 +55,10 @@ def plot_network(
     area = sum(widths.values()) * (height + _BETWEEN)
     layers = lay_out(widths, arcs, max(_ROOM, math.sqrt(2 * area)))
 
+    between = _room_between(layers)
     across = max(layers.width + 2 * _MARGIN, WIDTH * 72)
     top = height / 2 + _MARGIN + (_KEY if node_values else 0)
-    bottom = (layers.depth - 1) * (height + _BETWEEN) + height / 2 + _MARGIN
+    bottom = (layers.depth - 1) * (height + between) + height / 2 + _MARGIN
     if ax is None:
         ax = Figure(figsize=(across / 72, (top + bottom) / 72)).add_axes((0, 0, 1, 1))
     ax.set(xlim=((layers.width - across) / 2, (layers.width + across) / 2), ylim=(bottom, -top), aspect=1)
@@ -63,10 +66,10 @@ def plot_network(
     box = ax.get_window_extent()
     scale = min(box.width / across, box.height / (top + bottom)) * 72 / ax.figure.dpi
 
-    _draw_arcs(ax, layers, widths, height, arc_values or {}, scale)
+    _draw_arcs(ax, layers, widths, height, between, arc_values or {}, scale)
     boxes = []
     for node, (x, layer) in layers.nodes.items():
-        y, value = layer * (height + _BETWEEN), (node_values or {}).get(node, math.nan)
+        y, value = layer * (height + between), (node_values or {}).get(node, math.nan)
         step = -1 if math.isnan(value) else bisect_right(_STEPS, value)
         boxes.append(
             FancyBboxPatch(
@@ -100,11 +103,22 @@ def part_that_matters(network: Network, ranked: Iterable[str], most: int) -> set
     return chosen
 
 
+def _room_between(layers: Layers) -> float:
+    """More room between layers where many arcs run far sideways, as they would merge into one band."""
+    travel: dict[int, float] = defaultdict(float)
+    for route in layers.routes.values():
+        for (start, layer), (end, _) in pairwise(route):
+            travel[layer] += abs(end - start)
+    abreast = max(travel.values(), default=0) / layers.width
+    return min(max(_BETWEEN, _PER_ARC * abreast), _MOST_BETWEEN)
+
+
 def _draw_arcs(
     ax: Axes,
     layers: Layers,
     widths: Mapping[str, float],
     height: float,
+    between: float,
     values: Mapping[Arc, float],
     scale: float,
 ) -> None:
@@ -115,12 +129,12 @@ def _draw_arcs(
     for arc, route in layers.routes.items():
         line = _THINNEST + (_THICKEST - _THINNEST) * math.sqrt(known.get(arc, 0) / largest) if known else 1
         xs = [leaving[arc], *(x for x, _ in route[1:-1]), arriving[arc]]
-        x, y = xs[0], route[0][1] * (height + _BETWEEN) + height / 2
+        x, y = xs[0], route[0][1] * (height + between) + height / 2
         points, codes = [(x, y)], [Path.MOVETO]
         for step, to in enumerate(xs[1:], 2):
             # Arcs bend only between layers, so none can cross a node.
             last = step == len(xs)
-            drop = _BETWEEN - _HEAD if last else _BETWEEN
+            drop = between - _HEAD if last else between
             points += [(x, y + drop / 2), (to, y + drop / 2), (to, y + drop)]
             x, y = to, y + drop + (1 if last else height)
             points.append((x, y))

@@ -86,7 +86,7 @@ def test_a_row_passes_the_tolerance_only_on_a_sure_figure(coin):
     )
     assert (
         distance_words.rows_overview(coin(3, 7), rows)
-        == "Of 4 rows, 1 passes the tolerance of 0.1, 1 stays within it and 2 are undecided."
+        == "Of 4 rows, 1 passes the tolerance (0.1), 1 stays within it and 2 are undecided."
     )
 
 
