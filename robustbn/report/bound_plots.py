@@ -1,6 +1,7 @@
 """The plots of bounds over a roughness class, by name."""
 
 from collections.abc import Callable
+from typing import Any
 
 from matplotlib.axes import Axes
 
@@ -16,10 +17,11 @@ def plot_bounds(found: RoughBounds, ax: Axes | None = None, most: int = 8) -> Ax
     ax, heights = style.listed_axes(ax, list(lines["name"]), 0.75)
     lines = lines.assign(height=heights)
     for series, rung in enumerate(("moment", "theorem1")):
-        look = {"marker": style.marker(series), "color": style.colour(series), "ls": "", "clip_on": False}
+        mark = style.marker(series)
+        look: dict[str, Any] = {"color": style.colour(series), "ms": 5.5, "clip_on": False}
         speaking, silent = lines[lines[rung] < 1], lines[lines[rung] >= 1]
-        ax.plot(speaking[rung], speaking["height"], label=ladder_plots.RUNGS[rung], ms=5.5, **look)
-        ax.plot(silent[rung], silent["height"], mfc="none", ms=5.5, **look)
+        ax.plot(speaking[rung], speaking["height"], mark, label=ladder_plots.RUNGS[rung], **look)
+        ax.plot(silent[rung], silent["height"], mark, mfc="none", **look)
     widest = max(lines["moment"].max(), lines["theorem1"].max(), 0.01)
     ax.set(xlim=(0, 1.05 * widest), xlabel="Upper bound on the distance")
     style.legend_above(ax)

@@ -10,7 +10,16 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from robustbn.analysis.check_result import Check
-from robustbn.report import check_plots, check_tables, distance_words, fit_plots, ladder_plots, verdict_words
+from robustbn.report import (
+    check_plots,
+    check_tables,
+    distance_words,
+    fit_plots,
+    ladder_plots,
+    query_plots,
+    row_plots,
+    verdict_words,
+)
 from robustbn.report.methods import methods_paragraph, run_facts
 from robustbn.report.network_plot import part_that_matters
 from robustbn.report.numbers import plural, whole
@@ -64,7 +73,7 @@ def _query(check: Check, position: int) -> dict[str, Any]:
             verdict_words.tipping_sentence(point),
             plotted
             and _svg(
-                check_plots.plot_tipping, f"{lines.name} as the gaps in {point.node} change", check, which
+                query_plots.plot_tipping, f"{lines.name} as the gaps in {point.node} change", check, which
             ),
         )
         for which, point in enumerate(check.tipping_points)
@@ -82,8 +91,8 @@ def _query(check: Check, position: int) -> dict[str, Any]:
             verdict_words.complete_case_sentence(check, lines),
         ],
         "density": plotted
-        and _svg(check_plots.plot_query, f"{lines.name} under each prior", check, position),
-        "shifts": plotted and _svg(check_plots.plot_shifts, f"How far {lines.name} moves", check, position),
+        and _svg(query_plots.plot_query, f"{lines.name} under each prior", check, position),
+        "shifts": plotted and _svg(query_plots.plot_shifts, f"How far {lines.name} moves", check, position),
         "priors": check_tables.prior_table(check, lines),
         "drivers": check_tables.driver_table(check, finding.subject),
         "tipping": tipping,
@@ -122,9 +131,9 @@ def _rows(check: Check) -> dict[str, Any]:
         "overview": distance_words.rows_overview(check, distance_words.ranked_rows(check)),
         "tolerance": check.options.tolerance,
         "table": rows,
-        "plot": len(rows) and _svg(check_plots.plot_rows, "The most sensitive rows", check),
+        "plot": len(rows) and _svg(row_plots.plot_rows, "The most sensitive rows", check),
         "cells": cells,
-        "cell_plot": len(cells) and _svg(check_plots.plot_cells, "The probabilities that move most", check),
+        "cell_plot": len(cells) and _svg(row_plots.plot_cells, "The probabilities that move most", check),
     }
 
 

@@ -28,10 +28,8 @@ from robustbn.robustness.neighbourhood import NAME
 
 def prior_table(check: Check, lines: QueryLines) -> pd.DataFrame:
     def shift(line: Any) -> str:
-        plus = "+" if line.shift > 0 else ""
-        return (
-            plus + with_error(line.shift, line.mcse) + " (unreliable)" * (line.note.startswith("unreliable"))
-        )
+        doubt = " (unreliable)" if line.note.startswith("unreliable") else ""
+        return f"{'+' if line.shift > 0 else ''}{with_error(line.shift, line.mcse)}{doubt}"
 
     table = [
         (f"{check.fit.prior.name} (fitted)", lines.mean(lines.fitted.mean), lines.ends(lines.fitted), "")

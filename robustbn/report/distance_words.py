@@ -158,7 +158,7 @@ def theorem_sentences(check: Check) -> list[str]:
     subject = "Smith and Daneshkhah's Theorem 1, which needs only posterior means and variances,"
     lines = list(named_lines(check, "network").itertuples())
     if not lines:
-        return [f"{subject} needs a named alternative prior, and there was none."]
+        return ["Smith and Daneshkhah's Theorem 1 needs a named alternative prior, and there was none."]
     bounds = [f"{upper_bound(line.theorem1)} under {line.against}" for line in lines if line.theorem1 < 1]
     silent = defaultdict(list)
     for line in lines:

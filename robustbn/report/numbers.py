@@ -30,7 +30,8 @@ def fixed(value: float, places: int) -> str:
 
 def rounded(value: float, mcse: float = math.nan) -> str:
     """A figure to the digit that its error supports; to three digits where the error is 0 or unknown."""
-    if not 0 < mcse < math.inf:
+    # An error at the level of rounding belongs to a constant.
+    if not 1e-13 * abs(value) < mcse < math.inf:
         return significant(value, 3)
     if decimals(mcse) > _MOST_DECIMALS and abs(value) < 1e-4:
         return significant(value)
@@ -48,7 +49,7 @@ def with_error(value: float, mcse: float) -> str:
 def interval(low: float, high: float, mcse: float = math.nan) -> str:
     if math.isnan(low) or math.isnan(high):
         return ABSENT
-    return f"{rounded(low, mcse)} to {rounded(high, mcse)}"
+    return f"{rounded(low, mcse)} to {'infinity' if high == math.inf else rounded(high, mcse)}"
 
 
 def outer_interval(low: float, high: float, mcse: float) -> str:

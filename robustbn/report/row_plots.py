@@ -1,5 +1,7 @@
 """Plots of the rows and cells that depend most on the prior."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -50,7 +52,7 @@ def plot_cells(check: Check, ax: Axes | None = None, most: int = 8) -> Axes:
     shifts = cells[_CELL].assign(height=heights).merge(check.tables["shifts"], on=_CELL)
     for series, name in enumerate(check.alternatives):
         own = shifts[shifts["against"] == name]
-        look = {"color": style.colour(series), "ms": 5.5, "label": style.label(name, 18, 1)}
+        look: dict[str, Any] = {"color": style.colour(series), "ms": 5.5, "label": style.label(name, 18, 1)}
         ax.plot(own["shift"], own["height"], style.marker(series), **look)
     ax.axvspan(-threshold, threshold, color=style.BAND, zorder=0, label=f"within {threshold:g} sd")
     widest = 1.1 * shifts["shift"].abs().to_numpy(float).max(initial=max(1.3 * threshold, 0.01))

@@ -49,7 +49,8 @@ def nearby_priors(check: Check) -> str:
 
 
 def priors_tried(check: Check, name: Callable[[str], str] = str) -> str:
-    search = [f"a search of nearby priors (those {nearby_priors(check)})"] * bool(check.answers)
+    searched = bool(check.answers) and check.options.width != 0
+    search = [f"a search of nearby priors (those {nearby_priors(check)})"] * searched
     return joined([*map(name, check.alternatives), *search]) or "none"
 
 
