@@ -105,7 +105,7 @@ def _relaxed_gamma(stream: Stream, shape: float, old: float, correlation: float)
     v, u = root * root * root, 1.0 - uniform(stream)
     # The density's ratio to the normal's lies between 1 − 0.0331x⁴ and 1, which mostly spares the logs.
     if u < 1 - 0.0331 * (x * x) * (x * x):
-        return d * v
+        return float(d * v)
     log_ratio = (x * x - old_x * old_x) / 2 + d * (old / d - v + np.log(d * v / old))
     return float(d * v) if math.log(u) < log_ratio else old
 
