@@ -12,8 +12,8 @@ LADDER = ["measured", "envelope", "moment", "theorem1"]
 PANELS = {
     "decay": [{"metric": LADDER}, {"metric": [f"{name}_median" for name in LADDER]}],
     "boundary": [{"metric": "abs_shift"}, {"metric": ["measured", "measured_median"]}],
-    "tails": [{"metric": "measured"}, {"metric": "moment"}],
-    "hidden": [{"metric": "abs_shift"}, {"metric": "rmse", "against": "functioning"}],
+    "tails": [{"metric": "measured", "against": "jeffreys"}, {"metric": "moment", "against": "jeffreys"}],
+    "hidden": [{"metric": ["measured", "measured_median"]}, {"metric": "abs_shift"}],
     "sparsity": [{"metric": "measured"}, {"metric": "rmse", "against": "functioning"}],
 }
 

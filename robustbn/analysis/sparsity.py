@@ -96,15 +96,19 @@ class _Fitter:
         if not isinstance(options.steps, Integral) or options.steps < 0:
             raise InputError(f"steps must be a whole number of at least 0, not {options.steps!r}.")
         usual = [prior.name for prior in default_alternatives(job.prior, network)]
-        self.against = tuple(dict.fromkeys(usual if options.against is None else options.against))
+        self.against: tuple[str, ...] = tuple(
+            dict.fromkeys(usual if options.against is None else options.against)
+        )
         for spec in self.against:
             make_prior(spec, network, job.prior.space)
         _check_portable((job.prior.name, *self.against), options.keep_zeros)
-        self.known = tuple(map(network.find_node, options.known))
-        self.queries = tuple(parse_query(text, network) for text in dict.fromkeys(options.queries))
+        self.known: tuple[str, ...] = tuple(map(network.find_node, options.known))
+        self.queries: tuple[Query, ...] = tuple(
+            parse_query(text, network) for text in dict.fromkeys(options.queries)
+        )
         for query in self.queries:
             QueryCircuit(network, query, job.sampling.limits).check_defined(job.prior.space.centre)
-        self._fixed_rows = sum(network.tables[node][..., 0].size for node in set(self.known))
+        self._fixed_rows: int = sum(network.tables[node][..., 0].size for node in set(self.known))
         self._done: dict[frozenset[tuple[str, str]], Findings | str] = {}
 
     def graph(self, name: str, network: Network) -> Graph:

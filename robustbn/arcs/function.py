@@ -52,7 +52,7 @@ class Parameters:
             )
         if not ((table > -1e-9).all() and (abs(table.sum(axis=-1) - 1) < 1e-6).all()):
             raise InputError("Each row of a setting must hold probabilities that sum to 1.")
-        return np.maximum(table, 0.0)
+        return np.asarray(np.maximum(table, 0.0))
 
     def varied(self, cell: int, x: Floats) -> Floats:
         """The default setting with one cell at each value of x, and the rest of its row in proportion."""
@@ -141,7 +141,7 @@ class SensitivityFunction:
         if len(cells) > _MOST_SCREENED:
             weight = sum(np.ptp(form, axis=1) / max(form.max(), 1e-300) for t in self.terms for form in t)
             cells = cells[np.argsort(-np.asarray(weight)[cells // states], kind="stable")[:_MOST_SCREENED]]
-        ends = [self(self.parameters.varied(cell, np.array([0.01, 0.5, 0.99]))) for cell in cells]
+        ends = [self(self.parameters.varied(cell, np.array([0.01, 0.5, 0.99]))) for cell in cells.tolist()]
         swing = np.nan_to_num([np.ptp(values) for values in ends])
         return [int(cell) for cell in cells[np.argsort(-swing, kind="stable")[:most]]]
 

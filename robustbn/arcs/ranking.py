@@ -141,7 +141,7 @@ def _moved(
     low, high = removals.minimise(*whole)[0], removals.maximise(*whole, bounded=not query.is_ratio)[0]
     change = fraction.change(query, removed, original)
     restorable = fraction.holds(query, low, high, original)
-    columns = {
+    columns: dict[str, Any] = {
         "removed": removed,
         "change": change,
         "low": np.where(exact, np.minimum(low, removed), np.nan),
@@ -212,7 +212,7 @@ class _Mode:
             possible &= removals.largest(lead) > 0
         if len(leads) == 1:
             return np.asarray(possible)
-        for arc in np.flatnonzero(possible & ~kept):
+        for arc in np.flatnonzero(possible & ~kept).tolist():
             forms = [removals.table(lead, arc) for lead in leads]
             kept[arc] = programme.positive_setting(forms, removals.table(marginal, arc)) is not None
         return np.asarray(kept)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,7 +54,7 @@ def plot_divergences(curves: pd.DataFrame, minima: Mapping[str, float], ax: Axes
     short = all(len(name) <= 16 for name, _ in groups)
     ax = style.axes(ax, height=2.7 + 0.2 * math.ceil(len(groups) / (2 if short else 1)))
     for series, (name, curve) in enumerate(groups):
-        look = {"color": style.colour(series), "zorder": 3}
+        look: dict[str, Any] = {"color": style.colour(series), "zorder": 3}
         finite = curve[np.isfinite(curve.value)]
         ax.plot(finite.x, finite.value, style.dash(series), label=style.label(name, _LEGEND_WIDTH), **look)
         if name in minima and len(finite):

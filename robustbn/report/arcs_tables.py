@@ -11,14 +11,12 @@ from robustbn.arcs.function import SensitivityFunction, query_label
 from robustbn.arcs.removal import written_event
 from robustbn.errors import listing
 from robustbn.network.query import Query
-from robustbn.report.numbers import ABSENT, interval, plural, significant
+from robustbn.report.numbers import ABSENT, TAIL_ERROR, interval, plural, significant
 from robustbn.report.sentences import sampling_sentence, spaced, what_was_read
 
 MOST_VARIABLES = 12
 """A function of more parameters than this is described, not written out."""
 _MOST_SHOWN = 4
-# A tail quantile's Monte Carlo error is about this multiple of the mean's.
-_QUANTILE_ERROR = 2.7
 
 
 def source_sentences(found: ArcAnalysis) -> list[str]:
@@ -61,7 +59,7 @@ def effect_table(found: ArcAnalysis, query: Query, arrow: str) -> pd.DataFrame:
     )
     if "mcse" in lines and lines["mcse"].notna().any():
         table["95% interval"] = [
-            interval(line.change_lower, line.change_upper, _QUANTILE_ERROR * line.mcse)
+            interval(line.change_lower, line.change_upper, TAIL_ERROR * line.mcse)
             for line in lines.itertuples()
         ]
     table["Range"] = [interval(line.low, line.high) for line in lines.itertuples()]

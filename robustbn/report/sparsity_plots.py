@@ -1,5 +1,7 @@
 """Robustness, predictive fit and queries against a graph's density."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -46,7 +48,7 @@ def plot_prediction(found: Sparsity, ax: Axes | None = None) -> Axes:
         own = lines[lines["as_good"] == good]
         if len(own):
             spread = STANDARD_ERRORS * own["elpd_diff_se"]
-            look = {"color": style.BLUE, "markerfacecolor": face, "markersize": 5, "linewidth": 1.2}
+            look: dict[str, Any] = {"color": style.BLUE, "mfc": face, "markersize": 5, "linewidth": 1.2}
             ax.errorbar(own["parameters"], own["elpd_diff"], spread, fmt="o", label=name, **look)
     if lines["elpd_diff"].min() < -10 * _LINEAR_ELPD:
         ax.set_yscale("symlog", linthresh=_LINEAR_ELPD)

@@ -7,13 +7,20 @@ import pandas as pd
 from robustbn.analysis.sparsity_result import Sparsity
 from robustbn.data.describe import describe
 from robustbn.network.query import Query
-from robustbn.report.numbers import ABSENT, fixed, interval, plural, rounded, upper_bound, with_error
+from robustbn.report.numbers import (
+    ABSENT,
+    TAIL_ERROR,
+    fixed,
+    interval,
+    plural,
+    rounded,
+    upper_bound,
+    with_error,
+)
 from robustbn.robustness.neighbourhood import NAME
 from robustbn.robustness.shifts import FUNCTIONING
 
 _LONGEST_NAME = 24
-# A tail quantile's Monte Carlo error is about this multiple of the mean's.
-_QUANTILE_ERROR = 2.7
 
 
 def short_names(found: Sparsity) -> dict[str, str]:
@@ -100,9 +107,7 @@ def query_table(found: Sparsity, query: Query) -> pd.DataFrame:
         {
             "Graph": lines.index.map(short_names(found)),
             "Mean": [rounded(line.mean, line.mcse) for line in lines.itertuples()],
-            "95% interval": [
-                interval(x.lower, x.upper, _QUANTILE_ERROR * x.mcse) for x in lines.itertuples()
-            ],
+            "95% interval": [interval(x.lower, x.upper, TAIL_ERROR * x.mcse) for x in lines.itertuples()],
         }
     )
     if found.alternatives != (NAME,):

@@ -90,7 +90,7 @@ def accuracy_table(study: Study, sizes: Sequence[int]) -> pd.DataFrame:
     shown = _labels(table, varying(table, ("query", *FACTORS)))
     for metric, heading in (("bias", "bias"), ("rmse", "RMSE"), ("coverage", "coverage")):
         own = lines[lines["metric"] == metric]
-        shown[heading] = list(map(with_error, own["estimate"], own["mcse"]))
+        shown[heading] = list(map(_with_error, own["estimate"], own["mcse"]))
     return shown
 
 
@@ -115,8 +115,17 @@ def _labels(lines: pd.DataFrame, keys: Iterable[str]) -> pd.DataFrame:
     return pd.DataFrame({key: list(map(level_text, lines[key].tolist())) for key in keys}, lines.index)
 
 
+def _with_error(value: float, mcse: float) -> str:
+    """At a large n figures are tiny, and fixed decimals would show them all as 0."""
+    size = max(abs(value), mcse)
+    if not (mcse > 0 and size < 1e-3):
+        return with_error(value, mcse)
+    power = math.floor(math.log10(size))
+    return f"({with_error(value / 10**power, mcse / 10**power)})e{power}"
+
+
 def _estimate(value: float, mcse: float, capped: int) -> str:
-    return ("1" if value > (1 + CAP) / 2 and capped else with_error(value, mcse)) + "†" * (capped > 0)
+    return ("1" if value > (1 + CAP) / 2 and capped else _with_error(value, mcse)) + "†" * (capped > 0)
 
 
 def _rate(rate: float, mcse: float, note: str) -> str:

@@ -13,6 +13,7 @@ from robustbn.api.study import StudyResult
 from robustbn.report import style
 from robustbn.report.study_page import study_page
 from robustbn.report.study_plots import facets, select
+from robustbn.report.study_tables import _with_error
 from tests.studies import SMALL, plan_of, run
 
 QUERY = "B=yes | A=no"
@@ -33,9 +34,11 @@ def saved(study, tmp_path_factory):
 
 
 def test_the_files_hold_the_result_at_full_precision(study, saved):
-    table = pd.read_csv(saved / "study.csv", float_precision="round_trip")
+    table = pd.read_csv(saved / "study.csv", dtype=str)
     assert {"cases", "against", "query", "metric", "estimate", "mcse", "replicates", "failed"} <= set(table)
-    np.testing.assert_array_equal(table[["estimate", "mcse"]], study.table[["estimate", "mcse"]])
+    figures = ["estimate", "mcse"]
+    np.testing.assert_array_equal(table[figures].map(float), study.table[figures])
+    assert StudyResult(study).dataset.attrs["format_version"] == 1
     xr.testing.assert_identical(
         xr.load_dataset(saved / "study.nc", engine="h5netcdf"), StudyResult(study).dataset
     )
@@ -102,3 +105,8 @@ def test_a_dry_run_counts_and_writes_nothing(tmp_path):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(rb.InputError, match=message):
         rb.study("decay", **options)
+
+
+def test_a_tiny_figure_keeps_its_digits():
+    assert _with_error(2.9e-6, 2e-7) == "(2.9 ± 0.2)e-6"
+    assert _with_error(0.117, 0.004) == "0.117 ± 0.004"

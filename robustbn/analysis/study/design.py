@@ -55,9 +55,10 @@ def _distance(value: object) -> float:
 
 
 def _whole(value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not is_number or value % 1 != 0:
         raise InputError("a whole number")
-    return math.floor(value)
+    return int(value)
 
 
 def _count(value: object) -> int:

@@ -23,7 +23,7 @@ class Store:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
-    def __contains__(self, key: str) -> bool:
+    def __contains__(self, key: object) -> bool:
         return self._database.execute("SELECT 1 FROM records WHERE key = ?", (key,)).fetchone() is not None
 
     def __getitem__(self, key: str) -> Any:

@@ -1,14 +1,22 @@
+import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from robustbn.analysis.study.design import read_design
+from robustbn.analysis.study.plan import Plan
 from robustbn.analysis.study.store import FILE, open_store
 from robustbn.errors import InputError
+from robustbn.limits import DEFAULT_LIMITS
+from tests.studies import run
 
 SEED = {"seed": 1}
+VERSION_1 = Path(__file__).parent / "version_1"
 
 # The tiny cache makes SQLite write the unfinished records into the file itself.
 DIE_MID_WRITE = """
@@ -63,6 +71,23 @@ def test_another_format_or_a_damaged_file_is_named(tmp_path):
     (tmp_path / FILE).write_text("not a database, though it is long enough to have a header" * 9)
     with pytest.raises(InputError, match="Cannot use"), open_store(tmp_path, SEED):
         pass
+
+
+def test_a_folder_in_format_1_is_resumed(tmp_path):
+    folder, done = shutil.copytree(VERSION_1 / "saved", tmp_path / "saved"), []
+    plan = Plan(read_design(VERSION_1 / "design.toml", {"replicates": 3}), DEFAULT_LIMITS)
+    study = run(plan, folder, done)
+    assert [task.replicate for task in done] == [3, 3]
+    assert (study.estimates["replicates"] == 3).all()
+    before = pd.read_csv(folder / "replicates.csv").select_dtypes("number")
+    kept = study.replicates.query("replicate < 3")[before.columns]
+    assert kept.to_numpy(float) == pytest.approx(before.to_numpy(float), rel=1e-12, nan_ok=True)
+
+    # Graphs and priors that are added later must meet the same data.
+    shares = before.dropna(subset="missing_share").set_index(["cases", "replicate"])["missing_share"]
+    for task in (task for task in plan.tasks() if task.replicate < 3):
+        drawn = task.simulator.draw(task.condition.cases, task.data_seed)
+        assert drawn.share == pytest.approx(shares[task.condition.cases, task.replicate])
 
 
 def test_looking_changes_nothing(tmp_path):
