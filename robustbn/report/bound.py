@@ -20,9 +20,15 @@ def conclusion(found: RoughBounds) -> str:
             "Over all the coordinates the bounds say nothing: the posterior is too wide for a class this "
             "rough. That does not show that the prior matters."
         )
+    if best == 0:
+        return "No prior in the class moves the posterior at all."
+    moment, theorem1 = (
+        f"gives {upper_bound(line[name])}" if line[name] < 1 else "says nothing"
+        for name in ("moment", "theorem1")
+    )
     return (
         f"No prior in the class moves any posterior probability by more than {upper_bound(best)} "
-        f"(the moment bound is {upper_bound(line['moment'])}, and Theorem 1 {upper_bound(line['theorem1'])})."
+        f"(the moment bound {moment}, and Theorem 1 {theorem1})."
     )
 
 

@@ -25,7 +25,7 @@ from robustbn.report.network_plot import part_that_matters
 from robustbn.report.numbers import plural, whole
 from robustbn.report.page import inline_svg, render_page
 from robustbn.report.query_lines import QueryLines, lines_of
-from robustbn.report.sentences import gap_assumption, sampling_sentence, what_was_read
+from robustbn.report.sentences import drawn_vectors, gap_assumption, sampling_sentence, what_was_read
 from robustbn.robustness.lines import KEYS
 
 DRAWN_WHOLE, DRAWN_PART, DRAWN_FOLDED = 75, 45, 300
@@ -37,7 +37,7 @@ def check_page(check: Check, call: str = "") -> str:
     """The page. `call` is the command that made the check, where that is known."""
     fit = check.fit
     size = [plural(len(fit.network.nodes), "node"), plural(len(fit.network.arcs), "arc")]
-    size += [plural(fit.cases.n, "case")] if fit.cases else []
+    size = [*size, plural(fit.cases.n, "case")] if fit.cases else [drawn_vectors(fit)]
     source = "" if fit.network.name in ("network", "unknown", "") else f"{fit.network.name}: "
     return render_page(
         "check.html",

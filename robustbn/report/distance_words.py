@@ -73,7 +73,7 @@ def row_reason(row: Any) -> str:
     if row.reason in _UNSEEN:
         return _UNSEEN[row.reason] + ", and more cases won't help until one does" * bool(row.outlook)
     if row.reason == "few cases" and row.outlook:
-        return str(row.outlook)
+        return f"too few cases: {row.outlook}"
     return "; ".join(filter(None, (_REASONS.get(row.reason, row.reason), row.outlook)))
 
 

@@ -10,7 +10,7 @@ from robustbn.priors.prior import Prior
 from robustbn.report import distance_words, verdict_words
 from robustbn.report.numbers import percent, plural, upper_bound, with_error
 from robustbn.report.query_lines import QueryLines
-from robustbn.report.sentences import gap_assumption, joined, sampling_sentence
+from robustbn.report.sentences import drawn_vectors, gap_assumption, joined, sampling_sentence
 from robustbn.robustness.verdict import Finding
 from robustbn.version import __version__
 
@@ -42,8 +42,8 @@ def _fit_sentences(check: Check) -> list[str]:
     network += plural(len(fit.network.arcs), "arc")
     if cases is None:
         return [
-            f"We took posterior draws for {network} under {_prior_words(fit.prior)}.",
-            sampling_sentence(fit),
+            f"We took posterior draws of {drawn_vectors(fit)}, made under {_prior_words(fit.prior)}.",
+            "The " * bool(fit.space.dimension) + sampling_sentence(fit),
         ]
     seen = [column for column, node in enumerate(cases.nodes) if node not in cases.hidden]
     incomplete = cases.counts[(cases.codes[:, seen] < 0).any(axis=1)].sum() / cases.n

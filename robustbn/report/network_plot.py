@@ -84,7 +84,11 @@ def plot_network(
             )
         )
         ink = "white" if step >= 3 else INK
-        ax.text(x, y, names[node], ha="center", va="center_baseline", size=SMALL * scale, color=ink)
+        # One text for each line, as only then does the browser centre it in its own font.
+        lines = names[node].split("\n")
+        for place, line in enumerate(lines):
+            level = y + _LINE * (place - (len(lines) - 1) / 2)
+            ax.text(x, level, line, ha="center", va="center_baseline", size=SMALL * scale, color=ink)
     ax.add_collection(PatchCollection(boxes, match_original=True, zorder=2), autolim=False)
     if node_values:
         _draw_key(ax, scale)

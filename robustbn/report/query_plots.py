@@ -151,7 +151,7 @@ def plot_tipping(check: Check, point: int = 0, ax: Axes | None = None) -> Axes:
     ticks = [4.0**power for power in range(-5, 6) if tip.least <= 4.0**power <= tip.most]
     ax.set_xticks(ticks, [f"{tick:g}" if tick >= 1 else f"1/{1 / tick:g}" for tick in ticks])
     ax.minorticks_off()
-    ax.set_xlabel("Times as likely to be missing when\n" + style.label(f"{tip.node} = {tip.state}", 36, 1))
+    ax.set_xlabel("Times as likely to be missing when\n" + style.label(f"{tip.node} = {tip.state}", 36, 3))
     ax.set_ylabel(_AXIS_NAMES[lines.answer.query.kind])
     if lines.is_ratio:
         ax.set_yscale("log")

@@ -39,9 +39,12 @@ def spaced(name: str) -> str:
 def what_was_read(fit: Fit) -> list[str]:
     if fit.cases is not None:
         return describe(fit.network, fit.cases)
-    network = fit.network
-    size = f"{plural(len(network.nodes), 'node')} and {plural(len(network.arcs), 'arc')}"
-    return [f"Read draws for a network of {size}, without the cases behind them."]
+    return [f"Read draws of {drawn_vectors(fit)}, without the cases behind them."]
+
+
+def drawn_vectors(fit: Fit) -> str:
+    """The size of draws made elsewhere. Their graph may be only a container, so it goes unmentioned."""
+    return plural(len(fit.space.rows), "probability vector")
 
 
 def gap_assumption(fit: Fit) -> str:

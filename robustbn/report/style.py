@@ -77,7 +77,7 @@ def listed_axes(ax: Axes | None, names: Sequence[str], extra: float = 0.55) -> t
     """Axes with a line for each name, and each line's height. A name stands above its line, so that
     a long one takes no width from the data. `extra` is the inches left for the axis and any legend.
     """
-    texts = [label(name, _NAME_WIDTH, lines=3) for name in names]
+    texts = [label(name, _NAME_WIDTH, lines=6) for name in names]
     heights = list(accumulate(text.count("\n") + 2.35 for text in texts))
     depth = max(heights, default=0) + 0.8
     ax = axes(ax, extra + depth * _INCHES_PER_LINE)
