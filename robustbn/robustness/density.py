@@ -45,7 +45,7 @@ class LogDensity:
         self._check(density, len(flat))
         uniform = replace(
             f,
-            alpha=f.space.free * 1.0,
+            alpha=f.space.free.astype(float),
             precision=np.zeros_like(f.precision),
             df=np.full_like(f.df, np.inf),
         )

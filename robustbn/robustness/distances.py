@@ -87,7 +87,7 @@ def distance_tables(
         against.finish()
     tables = {a: Theorem1Table(a) for a in alternatives if isinstance(a, AgainstPrior)}
 
-    lines, theorem1, curves = [], [], {}
+    lines, theorem1, curves = [], [], dict[CurveKey, Curve]()
     for scope in scopes:
         for against in (against for against in alternatives if scope in against.rows):
             key = scope.kind, scope.node, scope.parents, against.name

@@ -66,19 +66,19 @@ class Change:
         """Fit with these rows changed, and bridge the two sets of draws."""
         f, marked = self.fit.prior, np.isin(np.arange(self.fit.space.layout.n_rows), rows)
         scoped = replace(f.with_rows(marked, self.g), name=f"{self.g.name} on {name}")
-        with progress.task(f"Refitting under {scoped.name}"):
+        with progress.task(f"Refitting to measure the distance for {name}"):
             other = refit(self.fit, scoped)
-        sides = (
+        under_f, under_g = (
             row_log_ratio(f, scoped, fit.log_theta[:, self.kept]).sum(axis=-1) for fit in (self.fit, other)
         )
-        return _bridged(*sides, other.converged)
+        return _bridged(under_f, under_g, other.converged)
 
     @cached_property
     def _light_rows(self) -> Mask:
         """The rows on which w is known to have a fourth moment."""
         f = self.fit.prior
         lowering = Neighbourhood(self.fit, np.maximum(f.alpha - self.g.alpha, 0.0))
-        heavy = f.space.layout.row_sums(1.0 * (lowering.cell_kappa > _MILD_KAPPA)) > 0
+        heavy = f.space.layout.row_sums((lowering.cell_kappa > _MILD_KAPPA).astype(float)) > 0
         return np.asarray(same_family(f, self.g) & ~heavy)
 
     @cached_property

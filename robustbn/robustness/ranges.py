@@ -57,7 +57,8 @@ class Search:
             found = self._reweighted(direction)
         elif Health.of(_log_weights(baseline.sampled, self._prior(tilt))).good and self._little_is_lost:
             found = self._reweighted(direction)
-            if found.doubt or found.error > max(_PRECISION * baseline.unit, mean_error(baseline.values)):
+            enough = max(_PRECISION * baseline.unit, float(mean_error(baseline.values)))
+            if found.doubt or found.error > enough:
                 found = self._refitted(direction)
         else:
             found = self._refitted(direction)
@@ -188,7 +189,7 @@ def guaranteed_end(values: Floats, radius: Floats, direction: int) -> tuple[floa
     above, below = np.exp(radius - radius.max()), np.exp(-radius - radius.max())
 
     def weights(level: float) -> Floats:
-        return np.where(q >= level, above, below)
+        return np.asarray(np.where(q >= level, above, below))
 
     root = brentq(lambda level: np.mean(weights(level) * (q - level)), q.min(), q.max())
     error = mean_error(weights(root) * (q - root)) / weights(root).mean()

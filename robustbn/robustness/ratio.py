@@ -36,7 +36,8 @@ def _radial(prior: Prior, log_theta: Floats) -> Floats | float:
     """The part of each row's log density that depends on ‖η‖."""
     if prior.is_dirichlet:
         return 0.0
-    plain = replace(prior, alpha=prior.space.masked(prior.dirichlet_rows[prior.space.layout.cell_row] * 1.0))
+    flat = prior.dirichlet_rows[prior.space.layout.cell_row] & prior.space.free
+    plain = replace(prior, alpha=flat.astype(float))
     return np.where(prior.dirichlet_rows, 0.0, plain.row_log_density(log_theta) - plain.row_log_constant())
 
 

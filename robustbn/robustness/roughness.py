@@ -87,7 +87,7 @@ def roughness_tables(
     if not (np.isfinite(means).all() and ((sds >= 0) & (sds < 1e150)).all()):
         raise InputError("Every mean must be finite, and every sd finite and at least 0.")
     # A constant is not a coordinate of the posterior.
-    variance, coordinates = float(sds @ sds), np.count_nonzero(sds)
+    variance, coordinates = float(sds @ sds), int(np.count_nonzero(sds))
     log_c, log_tail = math.log(roughness.c), math.log(roughness.tail)
     reason = f"dimension: the posterior of {coordinates:,} coordinate{'s' * (coordinates != 1)} is too wide"
     key = scope, node, "", roughness.name
@@ -101,13 +101,14 @@ def roughness_tables(
         "log_tail": log_tail,
     }
 
-    entries, curves = {}, dict[CurveKey, Curve]()
+    entries, curves, best = {}, dict[CurveKey, Curve](), {}
     for inequality in INEQUALITIES:
         inputs = np.array([[variance], [coordinates], [log_c + log_tail]])
         theorem = Theorem1.of(
             RoughSeparation(roughness.M, roughness.p), inputs[0], inputs[1], inputs[2], inequality
         )
         figures = {name: float(values[0]) for name, values in theorem.at(theorem.best_rho).items()}
+        best[inequality] = figures["bound"]
         entries[inequality] = {
             **shared,
             "inequality": inequality,
@@ -117,7 +118,7 @@ def roughness_tables(
         curves[(*key, "given", inequality)] = Curve(theorem, 0)
 
     s = roughness.M * math.sqrt(2 ** (1 - roughness.p / 2) * variance ** (roughness.p / 2))
-    values = {"theorem1": entries["tong"]["bound"], "moment": min(moment_bound(s, log_c + log_tail), 1.0)}
+    values = {"theorem1": best["tong"], "moment": min(moment_bound(s, log_c + log_tail), 1.0)}
     bounds = {name: Bound(value, math.nan, reason * (value == 1)) for name, value in values.items()}
     line = Line(Measure(math.nan, math.nan, math.nan, math.nan, ""), bounds)
     return Distances(

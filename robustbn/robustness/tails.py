@@ -45,7 +45,7 @@ def row_log_tails(f: Prior, g: Prior) -> Floats:
 
 
 def heavy_rows(f: Prior, g: Prior, completed: Ints) -> Mask:
-    """The rows on which w has no variance, given the completed counts of some draw.
+    """The rows on which the tail of w has a Pareto shape above ½, given the completed counts of some draw.
 
     A fitted Pareto k can miss such a tail, which may begin beyond the last draw.
     """
