@@ -111,4 +111,4 @@ def plain_log_ticks(axis: Axis) -> None:
     subs = (1,) if high > 60 * low else (1, 2, 5) if high > 12 * low else (1, 2, 3, 5)
     axis.set_major_locator(LogLocator(subs=subs, numticks=6) if high > 6 * low else MaxNLocator(4))
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.6g}".replace("e-0", "e-")))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.9g}".replace("e-0", "e-")))
