@@ -70,6 +70,11 @@ class JointDivergence(Divergence):
         """At the minimum, θ' = weights/(λ·evidence + μ_z) with Σμ_z = 0, and that sum falls as λ rises."""
         from scipy.optimize import brentq
 
+        # With the child observed, many settings tie. This one keeps P(e); the search would end on zeros.
+        setting, imbalance = self._at_price(1.0)
+        if abs(imbalance) <= ROUNDING:
+            return setting
+
         def excess(log_price: float) -> float:
             return self._at_price(math.exp(log_price))[1] - ROUNDING
 

@@ -158,7 +158,12 @@ def _normalised(weights: Floats, fallback: Floats) -> Floats:
 def leading_functions(
     network: Network, ranking: pd.DataFrame, query: Query, most: int = 3, limits: Limits = DEFAULT_LIMITS
 ) -> list[SensitivityFunction]:
-    """The functions of the arcs whose removal changes the query most, given the result of `rank_arcs`."""
-    lines = ranking[(ranking["query"] == query.text) & (ranking["change"].abs() > 0)].head(most)
+    """The functions of the arcs whose removal changes the query most, given the result of `rank_arcs`.
+
+    An arc that cuts the only path leaves a constant, whose plot shows little, so such arcs come last.
+    """
+    lines = ranking[(ranking["query"] == query.text) & (ranking["change"].abs() > 0)]
+    flat = np.isclose(lines["low"].astype(float), lines["high"].astype(float), rtol=1e-9, atol=1e-14)
+    lines = lines.iloc[np.argsort(flat, kind="stable")[:most]]
     arcs = zip(lines["parent"], lines["child"], strict=True)
     return [Removal(network, parent, child, limits).function(query) for parent, child in arcs]

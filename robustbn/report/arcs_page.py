@@ -31,11 +31,13 @@ def arcs_page(found: ArcAnalysis) -> str:
     marked = [node for query in found.plan.aims.queries for node in query.nodes]
     draw = partial(plot_network, network, None, costs, marked=marked)
     facts = [(f"SHA-256 of the {role}", digest) for role, digest in found.hashes.items()]
+    first, *source = tables.source_sentences(found)
+    facts += [("Data", " ".join(source[:-1]))] if source[:-1] else []
     return render_page(
         "arcs.html",
         title=f"Which arcs of {network.name} can go?" if network.name != "network" else "Which arcs can go?",
         warnings=found.warnings,
-        source=" ".join(tables.source_sentences(found)),
+        source=" ".join([first, *source[-1:]]),
         has_draws=fit is not None,
         simplified=tables.simplified_sentences(found, _ARROW) if found.simplified else [],
         drawing=inline_svg(draw, "The network") if len(network.nodes) <= _MOST_DRAWN else None,

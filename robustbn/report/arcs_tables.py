@@ -76,15 +76,7 @@ def query_sentence(found: ArcAnalysis, query: Query) -> str:
     if idle == len(lines):
         return f"{start} No arc's removal can change it."
     rest = f" {idle:,} of the {len(lines):,} arcs cannot change it, whatever the new table." if idle else ""
-    return (
-        start
-        + rest
-        + (
-            f" After removing {'one' if lost == 1 else f'any of {lost:,}'}, no table restores it."
-            if lost
-            else ""
-        )
-    )
+    return start + rest + (f" For {plural(lost, 'arc')}, no new table restores it." if lost else "")
 
 
 def query_notes(found: ArcAnalysis, query: Query) -> list[str]:

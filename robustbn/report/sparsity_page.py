@@ -24,11 +24,12 @@ def sparsity_page(found: Sparsity) -> str:
         for name in [query_label(query)]
     ]
     drawn = len(chosen.nodes) <= _MOST_DRAWN and len(chosen.arcs) <= 2 * _MOST_DRAWN
+    read, *data, prior = tables.source_sentences(found)
     return render_page(
         "sparsity.html",
         title="What does a denser graph gain, and cost?",
         warnings=found.warnings,
-        source=" ".join(tables.source_sentences(found)),
+        source=f"{read} {prior}",
         conclusion=tables.conclusion(found),
         prediction=inline_svg(partial(plot_prediction, found), "Predictive fit against parameters"),
         distance=inline_svg(partial(plot_distance, found), "Distance against parameters"),
@@ -45,5 +46,6 @@ def sparsity_page(found: Sparsity) -> str:
             ("Seed", job.sampling.seed),
             ("Draws", f"{job.sampling.chains} × {job.sampling.kept:,}"),
             *((f"SHA-256 of the {role}", digest) for role, digest in job.hashes.items()),
+            *([("Data", " ".join(data))] if data else []),
         ],
     )

@@ -12,7 +12,7 @@ _PREDICTION = (
 )
 _ROBUSTNESS = (
     "Robustness: the most that any posterior probability moves under another prior, from 0 to 1. "
-    "Separation counts the table rows whose priors add up to that."
+    "Separation is the number of table rows that have a prior; each row adds to the distance."
 )
 
 

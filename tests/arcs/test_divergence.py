@@ -52,3 +52,10 @@ def test_a_setting_that_rules_out_a_possible_state_is_infinitely_far():
     removal = Removal(slow.renooij(), "A", "B")
     assert removal.joint_divergence()(0.0) == np.inf
     assert removal.marginal_divergence(["A"], (("B", 0),))(0.0) == np.inf
+
+
+def test_with_the_child_observed_the_optimal_setting_rules_nothing_out():
+    network = slow.renooij()
+    removal = Removal(network, "B", "D")
+    best = removal.joint_divergence((("D", 0),)).minimiser
+    assert best == pytest.approx(slow.marginal(network, "B", "D"))

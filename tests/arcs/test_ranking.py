@@ -8,6 +8,7 @@ from scipy.special import rel_entr
 
 from robustbn.arcs import intervals
 from robustbn.arcs.ranking import COLUMNS, rank_arcs
+from robustbn.arcs.removal import leading_functions
 from robustbn.errors import InputError
 from robustbn.limits import DEFAULT_LIMITS
 from robustbn.network.graph import Network
@@ -101,6 +102,18 @@ def test_removing_the_only_cause_leaves_no_effect():
         line = ranked(slow.renooij(), text).loc["A", "B"]
         assert (line.removed, line.low, line.high) == pytest.approx((null,) * 3)
         assert not line.restorable
+
+
+def test_an_arc_that_leaves_a_constant_is_plotted_last():
+    network = slow.renooij()
+    tables = {**network.tables, "E": [[0.9, 0.1], [0.2, 0.8]]}
+    network = Network({**network.states, "E": ("e1", "e2")}, {**network.parents, "E": ("D",)}, tables)
+    query = parse_query("A=a1 | E=e1", network)
+    ranking = rank_arcs(network, [query])
+    assert ranking.child.iloc[-1] != "E"
+    functions = leading_functions(network, ranking, query, most=5)
+    assert functions[-1].subject == "D -> E"
+    assert functions[-1].range == pytest.approx((0.8, 0.8))
 
 
 def test_a_barren_child_changes_nothing_but_still_costs_kl():
