@@ -128,8 +128,7 @@ class ArcAnalysis:
         ]
         for detail in self.details:
             parts += [
-                detail.curves(plot).assign(varied=detail.removal.name, plot=plot)
-                for plot in detail.divergences
+                detail.curves(plot).assign(varied=detail.removal.name, plot=plot) for plot in detail.plots
             ]
         return _joined(parts, ["varied", "plot", "curve", "parameter", "x", "value"])
 

@@ -39,6 +39,11 @@ class ArcDetail:
     modes: dict[str, Mode]
     """By query, for those that have one."""
 
+    @property
+    def plots(self) -> list[str]:
+        """A child of one state leaves nothing to vary."""
+        return list(self.divergences) if self.removal.parameters.free_names else []
+
     def curves(self, plot: str) -> pd.DataFrame:
         """A plot's divergences along the parameter that moves the first query most."""
         parameters = self.removal.parameters

@@ -80,11 +80,12 @@ def _detail(found: ArcAnalysis, detail: ArcDetail) -> dict[str, Any]:
     sentences = [
         tables.function_sentence(each, detail.modes.get(each.query.text)) for each in detail.functions
     ]
-    plots = detail.divergences if detail.removal.parameters.free_names else ()
     return {
         "name": detail.removal.name.replace(" -> ", f" {_ARROW} "),
         "functions": list(map(_function, detail.functions, sentences)),
-        "divergences": [_divergences(detail, plot, _CAPTIONS[plot].format(evidence)) for plot in plots],
+        "divergences": [
+            _divergences(detail, plot, _CAPTIONS[plot].format(evidence)) for plot in detail.plots
+        ],
         "settings": tables.settings_table(detail),
         "notes": " ".join(tables.settings_notes(found, detail)),
         "single": detail.removal.parameters.default.shape == (1, 2),
