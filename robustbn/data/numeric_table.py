@@ -27,7 +27,6 @@ def read_numbers(path: Path, encoding: str) -> pd.DataFrame:
             sep=separator,
             decimal="," if has_commas else ".",
             skipinitialspace=True,
-            float_precision="round_trip",
             low_memory=False,
         )
     except (InputError, pd.errors.ParserError) as error:

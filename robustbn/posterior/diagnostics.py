@@ -54,6 +54,8 @@ def diagnose(log_theta: Floats, space: Space) -> Convergence:
 def screen(log_theta: Floats, space: Space) -> Convergence:
     """Examine only the cells that mix worst by batch means: far cheaper, for refits and between rounds."""
     cells, _ = _distinct_cells(space)
+    if len(cells) <= _SUSPECTS:
+        return _examine(log_theta, cells)
     values = log_theta[..., cells]
     low, high = np.quantile(values[:, :: max(values.shape[1] // 50, 1)], [0.1, 0.9], axis=(0, 1))
     np.clip(values, low, high, out=values)

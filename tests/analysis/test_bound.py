@@ -54,8 +54,10 @@ def test_a_pymc_model_gives_our_own_distances(posterior, pymc_trace, tmp_path):
     assert (abs(both.measured_x - both.measured_y) < 4 * np.hypot(both.mcse_x, both.mcse_y)).all()
     error = np.hypot(both.envelope_mcse_x, both.envelope_mcse_y)
     assert (abs(both.envelope_x - both.envelope_y) < 4 * error)[both.against == "neighbourhood"].all()
-    for column in "shift", "shift_low", "shift_high":
-        gap = (ours.queries[column] - theirs.queries[column]).dropna()
+    # The neighbourhood's `shift` is the larger of its two ends, which tie here, so the ends stand for it.
+    named = ours.queries.against != "neighbourhood"
+    for column, lines in ("shift", named), ("shift_low", ~named), ("shift_high", ~named):
+        gap = (ours.queries[column] - theirs.queries[column])[lines]
         assert (abs(gap) <= 4 * np.hypot(ours.queries.mcse, theirs.queries.mcse)[gap.index]).all()
     assert list(theirs.arcs.child) == ["B"]
 

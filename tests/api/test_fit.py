@@ -78,3 +78,10 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     )
     done = subprocess.run([sys.executable, tmp_path / "job.py"], capture_output=True, text=True, check=True)
     assert done.stdout == "2\n" and "Compiling" in done.stderr
+
+
+def test_a_network_that_is_all_known_has_nothing_to_move():
+    network = rb.read_network("renooij")
+    result = rb.check("renooij", known=network.nodes)
+    assert result.verdict == "robust"
+    assert (result.distances.measured == 0).all()
