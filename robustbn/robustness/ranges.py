@@ -134,9 +134,11 @@ class Search:
 
     def _refitted(self, direction: int) -> End:
         baseline, tilt = self.baseline, self._first_tilt(direction)
+        # The completed counts make a mean precise on fewer draws.
+        share = 0.5 if baseline.sampled.completed is None else 0.25
         for attempt in range(_MOST_REFITS):
             prior = self._prior(tilt, f" ({'high' if direction > 0 else 'low'}, {attempt + 1})")
-            other = refit_queries(baseline.fit, prior, [baseline.circuit])
+            other = refit_queries(baseline.fit, prior, [baseline.circuit], share)
             change, error = baseline.change(other.sampled, other.values[0], paired=False)
             if not other.converged:
                 return End(change, error, "a refit in the neighbourhood has not converged", prior)

@@ -14,7 +14,7 @@ from robustbn.robustness.steady import Sampled
 
 # Enough for a mean and its batch-means error, which is all that is asked of these draws.
 _LEAST_ESS, _MOST_R_HAT = 100, 1.05
-# Past this many cells a refit is costly, and takes half as many draws as the fit.
+# Past this many cells a refit is costly, and takes only a share of the fit's draws.
 _SMALL = 200
 
 
@@ -26,10 +26,10 @@ class QueryRefit:
     converged: bool
 
 
-def refit_queries(fit: Fit, prior: Prior, circuits: Sequence[QueryCircuit]) -> QueryRefit:
+def refit_queries(fit: Fit, prior: Prior, circuits: Sequence[QueryCircuit], share: float = 0.5) -> QueryRefit:
     """Refit briefly, and again at length only if a query has not converged."""
     draws = fit.log_theta.shape[1]
-    kept = draws if fit.network.n_cells <= _SMALL else max(draws // 2, min(draws, 250))
+    kept = draws if fit.network.n_cells <= _SMALL else max(int(draws * share), min(draws, 250))
     brief = replace(
         fit,
         draws=replace(fit.draws, log_theta=fit.log_theta[:, -kept:], completed=None),

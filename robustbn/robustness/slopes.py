@@ -15,6 +15,7 @@ from robustbn.arrays import Floats
 from robustbn.circuit.queries import QueryCircuit
 from robustbn.posterior.error import batch_means, mean_error
 from robustbn.posterior.fit import Fit
+from robustbn.robustness.counts import tabulated
 from robustbn.robustness.steady import Sampled, terms
 
 # The direct part is smooth, so this many draws of each chain give it well.
@@ -75,7 +76,9 @@ def direct_slopes(circuit: QueryCircuit, sampled: Sampled) -> Floats:
 def _from_counts(circuit: QueryCircuit, sampled: Sampled) -> Slopes:
     space = sampled.prior.space
     values = circuit.values(np.log(sampled.cell_means, where=space.free, out=_fixed_logs(sampled)))
-    expected_log = digamma(sampled.shapes + ~space.free) - digamma(sampled.totals)[..., space.layout.cell_row]
+    assert sampled.completed is not None
+    expected_log = tabulated(digamma, sampled.prior.alpha + ~space.free, sampled.completed)
+    expected_log -= digamma(sampled.totals)[..., space.layout.cell_row]
     leak, error = _covariance(values[..., None], space.masked(expected_log), sampled.count_weights)
     return Slopes(direct_slopes(circuit, sampled), leak, error)
 
@@ -105,7 +108,7 @@ def _centred(values: Floats, weights: Floats | None) -> Floats:
     values -= np.average(
         values.reshape(-1, values.shape[-1]), axis=0, weights=None if weights is None else weights.ravel()
     )
-    return values
+    return np.asarray(values)
 
 
 def driver_table(fit: Fit, query: str, slopes: Slopes, delta: Floats, sd: float) -> pd.DataFrame:

@@ -10,9 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from robustbn.arrays import Floats, Ints
+from robustbn.network.layout import starts
 from robustbn.posterior.error import mean_error
 from robustbn.posterior.fit import Fit
-from robustbn.priors.prior import Prior, log_beta
+from robustbn.priors.prior import Prior
+from robustbn.robustness.counts import log_betas
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,14 @@ class Sampled:
 
     def log_count_ratio(self, prior: Prior) -> Floats:
         """The log of E[w | N] for another Dirichlet prior, up to a constant."""
-        return np.asarray(Sampled(prior, self.log_theta, self.completed)._log_evidence - self._log_evidence)
+        assert self.completed is not None
+        space, rows = prior.space, self.prior.differing_rows(prior)
+        if not rows.any():
+            return np.zeros(self.completed.shape[:2])
+        cells, first = space.free & rows[space.layout.cell_row], starts(space.size[rows])[:-1]
+        counts = self.completed.compress(cells, axis=-1)
+        new, old = (log_betas(each.alpha[cells], counts, first) for each in (prior, self.prior))
+        return new - old
 
     def part(self, draws: slice) -> "Sampled":
         """Some of the draws of each chain, of unweighted draws."""
@@ -59,10 +68,6 @@ class Sampled:
             return np.exp(self.log_theta)
         space = self.prior.space
         return np.where(space.free, self.shapes / self.totals[..., space.layout.cell_row], space.fixed)
-
-    @cached_property
-    def _log_evidence(self) -> Floats:
-        return np.asarray(log_beta(self.prior.space, self.shapes).sum(axis=-1))
 
     def redrawn(self, rng: np.random.Generator) -> "Sampled":
         """Fresh θ given each N, which then needs no weight beyond that of its counts."""

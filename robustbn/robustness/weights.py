@@ -1,9 +1,10 @@
 """Whether importance weights can be trusted."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import logsumexp
 
 from robustbn.arrays import Floats
 
@@ -51,6 +52,14 @@ class Health:
         weights = normalised(log_weights)
         flat = weights.max() < min(_FLAT, weights.size / 100)
         return cls(math.nan if flat else pareto_k(log_weights), float(1 / np.mean(weights**2)))
+
+    def given_limit(self, log_weights: Floats, log_limit: float) -> "Health":
+        """Weights that cannot pass 50 times their mean have no tail, and are worth 2% of the draws.
+
+        Weights from counts take few values, and a tail fitted to those can look heavy all the same.
+        """
+        log_mean = logsumexp(log_weights) - math.log(log_weights.size)
+        return replace(self, k=math.nan) if log_mean - log_limit >= math.log(_LEAST_SHARE) else self
 
     @property
     def usable(self) -> bool:

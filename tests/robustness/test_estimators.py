@@ -50,6 +50,14 @@ def test_health_finds_the_pareto_shape(k):
     assert health.usable == health.good == (k < 0.5)
 
 
+def test_a_known_limit_overrules_a_fitted_tail_only_if_it_is_near_the_mean():
+    log_weights = np.log(np.minimum(stats.pareto.ppf(np.arange(4000) / 4000, 1.0), 90.0))
+    health = Health(0.9, Health.of(log_weights).share)
+    assert not health.usable and health.given_limit(log_weights, np.log(90)).usable
+    assert not health.given_limit(log_weights, np.log(1000)).usable
+    assert not health.given_limit(log_weights, np.inf).usable
+
+
 def test_constant_and_tied_weights_are_healthy_but_a_lone_one_is_not():
     assert Health.of(np.zeros((4, 100))).good
     assert Health.of(np.tile([0.0] * 9 + [2.5], (4, 100))).good

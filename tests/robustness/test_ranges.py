@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.optimize import linprog
-from scipy.special import expit, log_expit
+from scipy.special import digamma, expit, log_expit
 from scipy.stats import t as student
 
 from robustbn.analysis.check_queries import examine
@@ -109,6 +109,29 @@ def test_with_gaps_the_range_is_that_of_the_vertices():
             scores.append(direction * (centre + end.change - true) / end.error)
     assert abs(np.mean(scores)) < 3.5 / np.sqrt(len(scores) / 2)
     assert np.abs(scores).max() < 4.5
+
+
+@pytest.mark.parametrize(
+    ("text", "term"),
+    [
+        ("P(Y=y | X=a) - P(Y=y | X=b)", lambda yes, no: yes / (yes + no)),
+        ("P(Y=y | X=a) / P(Y=y | X=b)", lambda yes, no: digamma(yes) - digamma(yes + no)),
+        ("odds(Y=y | X=a) / odds(Y=y | X=b)", lambda yes, no: digamma(yes) - digamma(no)),
+    ],
+)
+def test_a_contrast_has_the_range_of_the_vertices(text, term):
+    network, counts = Network({"X": ("a", "b"), "Y": ("y", "n")}, {"Y": ("X",)}), np.array([12, 4, 5, 9])
+    fit = fitted(network, Cases.merge(network.nodes, np.array(list(np.ndindex(2, 2))), counts))
+    shapes = (counts + np.vstack([np.ones(4), vertices(4)])).T
+    centre, *means = term(*shapes[:2]) - term(*shapes[2:])
+    found = findings(fit, text)
+    own, line = found.lines
+    for move, exact in zip(found.moves, (min(means), max(means)), strict=True):
+        assert move.shift == pytest.approx((exact - centre) / own["sd"], abs=4 * move.mcse)
+    low, high = np.exp([min(means), max(means)]) if "/" in text else (min(means), max(means))
+    assert [line["low"], line["high"]] == pytest.approx([low, high], abs=6 * own["mcse"])
+    assert -1 < line["guaranteed_low"] < low < high < line["guaranteed_high"] < np.inf
+    assert set(found.drivers["parents"]) == {"X=a", "X=b"}
 
 
 def test_slopes_are_the_derivatives_of_the_exact_mean():
