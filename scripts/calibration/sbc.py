@@ -185,6 +185,7 @@ def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument(
         "--sampler", action="append", choices=["gibbs", "nuts", "broken"], help="default: all"
     )
+    parser.add_argument("--prior", action="append", choices=PRIORS, help="default: all")
     parser.add_argument("--replicates", type=int, default=1000)
     parser.add_argument("--cores", type=int, default=1)
     parser.add_argument("--seed", type=int, default=1)
@@ -204,7 +205,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         Condition(sampler, prior, mechanism, options.seed)
         for sampler in ("gibbs", "nuts")
         if sampler in chosen
-        for prior in PRIORS
+        for prior in dict.fromkeys(options.prior or PRIORS)
         for mechanism in MECHANISMS
     ]
     if "broken" in chosen:
