@@ -96,7 +96,8 @@ def _figure(study: Study, metrics: Sequence[str], heading: str) -> Figure:
         return Figure(heading, note=f"At 1 in every condition: {why}.")
     if subject == "fit" and values.nunique() == 1:
         return Figure(heading, note=f"{values.iloc[0]:.4g} in every condition.")
-    panels = list(facets(lines))
+    new = tables.distinct(lines).index
+    panels = [(caption, panel) for caption, panel in facets(lines) if panel.index.isin(new).any()]
     drawn = [
         (caption, inline_svg(partial(plot_metric, panel, among=lines), f"{heading} against cases. {caption}"))
         for caption, panel in panels[:_MOST_PANELS]

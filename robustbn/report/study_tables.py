@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from robustbn.analysis.study.summary import CAP, FACTORS, Study
-from robustbn.analysis.study.task import FUNCTIONING
+from robustbn.analysis.study.task import FUNCTIONING, Condition
 from robustbn.report.numbers import ABSENT, percent, plural, significant, whole, with_error
 
 KEYS = (*FACTORS[1:], "query", "metric")
@@ -19,6 +19,13 @@ def level_text(level: object) -> str:
 
 def varying(lines: pd.DataFrame, keys: Iterable[str] = KEYS) -> list[str]:
     return [key for key in keys if lines[key].nunique() > 1]
+
+
+def distinct(lines: pd.DataFrame) -> pd.DataFrame:
+    """Less the repeats of conditions that share their fits, as all mechanisms do with nothing missing."""
+    conditions = lines[list(Condition._fields)].itertuples(index=False)
+    keys = lines[["against", "query", "metric"]].assign(fit=[Condition(*c).effective for c in conditions])
+    return lines[~keys.duplicated()]
 
 
 def title(study: Study) -> str:
@@ -54,7 +61,7 @@ def health_sentence(study: Study) -> str:
 
 def decay_table(study: Study, metrics: Sequence[str]) -> pd.DataFrame:
     """For each curve of these metrics: its two ends, its rate, and the cases that it needs."""
-    lines = study.estimates[study.estimates["metric"].isin(metrics)]
+    lines = distinct(study.estimates[study.estimates["metric"].isin(metrics)])
     sizes = sorted({min(study.plan.design.cases), max(study.plan.design.cases)})
     table = lines[lines["cases"] == sizes[0]].reset_index(drop=True)
     shown = _labels(table, varying(table))
@@ -85,7 +92,7 @@ def accuracy_table(study: Study, sizes: Sequence[int]) -> pd.DataFrame:
     """Bias, RMSE and coverage under the functioning prior, with the largest size first."""
     lines = study.estimates
     lines = lines[(lines["against"] == FUNCTIONING) & (lines["query"] != "") & lines["cases"].isin(sizes)]
-    lines = lines.sort_values("cases", ascending=False, kind="stable")
+    lines = distinct(lines).sort_values("cases", ascending=False, kind="stable")
     table = lines[lines["metric"] == "bias"].reset_index(drop=True)
     shown = _labels(table, varying(table, ("query", *FACTORS)))
     for metric, heading in (("bias", "bias"), ("rmse", "RMSE"), ("coverage", "coverage")):

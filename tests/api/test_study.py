@@ -13,7 +13,7 @@ from robustbn.api.study import StudyResult
 from robustbn.report import style
 from robustbn.report.study_page import study_page
 from robustbn.report.study_plots import facets, select
-from robustbn.report.study_tables import _with_error
+from robustbn.report.study_tables import _with_error, decay_table
 from tests.studies import SMALL, plan_of, run
 
 QUERY = "B=yes | A=no"
@@ -90,6 +90,12 @@ def test_trouble_and_the_smallest_designs_are_shown(keys, said):
         warnings.simplefilter("error")
         assert said in " ".join(repr(StudyResult(odd)).split()) and said in study_page(odd)
         assert StudyResult(odd).dataset["failed"].max() == odd.estimates["failed"].max()
+
+
+def test_conditions_that_share_their_fits_are_shown_once():
+    shared = run(plan_of(cases=50, missing=[0, 0.3], mechanism=["mar", "mnar"], replicates=1))
+    shown = decay_table(shared, ["measured"])[["missing", "mechanism"]]
+    assert shown.to_numpy().tolist() == [["0", "mar"], ["0.3", "mar"], ["0.3", "mnar"]]
 
 
 def test_a_dry_run_counts_and_writes_nothing(tmp_path):
