@@ -83,7 +83,7 @@ def _query(check: Check, position: int) -> dict[str, Any]:
         "name": lines.name,
         "is_ratio": lines.is_ratio,
         "label": finding.label,
-        "has_complete": lines.answer.complete_case is not None,
+        "sources": _query_sources(lines),
         "estimate": verdict_words.estimate(lines),
         "largest_move": verdict_words.largest_move(finding),
         "sentences": [
@@ -97,6 +97,16 @@ def _query(check: Check, position: int) -> dict[str, Any]:
         "drivers": check_tables.driver_table(check, finding.subject),
         "tipping": tipping,
     }
+
+
+def _query_sources(lines: QueryLines) -> str:
+    """The files behind a query's posterior plot. A query that the fixed cells decide has no density."""
+    files = {
+        "query_densities.csv": not query_plots.density_table(lines.answer).empty,
+        "queries.csv": True,
+        "complete_cases.csv": lines.answer.complete_case is not None,
+    }
+    return ", ".join(name for name, saved in files.items() if saved)
 
 
 def _network(check: Check) -> dict[str, Any]:

@@ -91,9 +91,9 @@ def test_the_plots_of_a_roughness_class_draw_its_files(tmp_path):
     result = rb.bound(table, roughness="M=0.5,p=2,c=2,tail=2")
     result.save(tmp_path)
     files = {"bounds": ("distances", ["theorem1", "moment"]), "terms": ("theorem1_terms", ["rho", "t2"])}
-    for name, plot in bound_plots.PLOTS.items():
+    for name in bound_plots.PLOTS:
         ax, (file, columns) = Figure().add_subplot(), files[name]
-        assert plot(result._found, ax) is ax
+        assert result.plot(name, ax) is ax
         assert is_drawn(pd.read_csv(tmp_path / f"{file}.csv")[columns], ax)
 
 
