@@ -18,7 +18,7 @@ from robustbn.robustness.conditional import log_conditional_weight
 from robustbn.robustness.estimators import Measure, at_least, by_bridge, by_weights
 from robustbn.robustness.neighbourhood import Neighbourhood
 from robustbn.robustness.ratio import one_row, row_log_ratio, same_family
-from robustbn.robustness.tails import heavy_rows, row_log_tails
+from robustbn.robustness.tails import heavy_rows
 from robustbn.robustness.weights import Health
 
 REFIT_WORK = 3e9
@@ -57,11 +57,9 @@ class Change:
         if plain and plain.good:
             return settle(h, h, plain, "reweighting")
         lighter = np.sum([self._log_conditional(row) for row in rows], axis=0)
-        health = Health.of(lighter)
+        health = Health.of_counts(lighter) if closed_form else Health.of(lighter)
         if plain and plain.usable and not health.usable:
             return settle(h, h, plain, "reweighting")
-        if not health.usable:
-            health = health.given_limit(lighter, self._log_tails[list(rows)].sum())
         return settle(h, lighter, health, "counts")
 
     def by_refit(self, rows: Rows, name: str) -> Measure:
@@ -74,10 +72,6 @@ class Change:
             row_log_ratio(f, scoped, fit.log_theta[:, self.kept]).sum(axis=-1) for fit in (self.fit, other)
         )
         return _bridged(under_f, under_g, other.converged)
-
-    @cached_property
-    def _log_tails(self) -> Floats:
-        return row_log_tails(self.fit.prior, self.g)
 
     @cached_property
     def _light_rows(self) -> Mask:

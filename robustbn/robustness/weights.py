@@ -1,10 +1,9 @@
 """Whether importance weights can be trusted."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
 
 from robustbn.arrays import Floats
 
@@ -13,7 +12,7 @@ MAX_K = 0.7
 GOOD_K = 0.5
 """...and from this one on its variance is infinite, so that a refit is better where one is to be had."""
 
-_LEAST_SHARE, _GOOD_SHARE = 0.02, 0.1
+_LEAST_SHARE, _GOOD_SHARE, _EVEN_SHARE = 0.02, 0.1, 0.5
 # A tail fitted to weights that all lie this near their mean describes ties and noise.
 _FLAT = 4.0
 _FEWEST_DRAWS = 25
@@ -53,13 +52,14 @@ class Health:
         flat = weights.max() < min(_FLAT, weights.size / 100)
         return cls(math.nan if flat else pareto_k(log_weights), float(1 / np.mean(weights**2)))
 
-    def given_limit(self, log_weights: Floats, log_limit: float) -> "Health":
-        """Weights that cannot pass 50 times their mean have no tail, and are worth 2% of the draws.
+    @classmethod
+    def of_counts(cls, log_weights: Floats) -> "Health":
+        """For weights that depend on the completed counts alone, and so take few distinct values.
 
-        Weights from counts take few values, and a tail fitted to those can look heavy all the same.
+        A tail fitted to such steps can look heavy though the weights are nearly even. It is then ignored.
         """
-        log_mean = logsumexp(log_weights) - math.log(log_weights.size)
-        return replace(self, k=math.nan) if log_mean - log_limit >= math.log(_LEAST_SHARE) else self
+        found = cls.of(log_weights)
+        return found if found.usable or found.share < _EVEN_SHARE else cls(math.nan, found.share)
 
     @property
     def usable(self) -> bool:

@@ -50,12 +50,13 @@ def test_health_finds_the_pareto_shape(k):
     assert health.usable == health.good == (k < 0.5)
 
 
-def test_a_known_limit_overrules_a_fitted_tail_only_if_it_is_near_the_mean():
-    log_weights = np.log(np.minimum(stats.pareto.ppf(np.arange(4000) / 4000, 1.0), 90.0))
-    health = Health(0.9, Health.of(log_weights).share)
-    assert not health.usable and health.given_limit(log_weights, np.log(90)).usable
-    assert not health.given_limit(log_weights, np.log(1000)).usable
-    assert not health.given_limit(log_weights, np.inf).usable
+def test_steps_in_nearly_even_weights_are_not_a_tail():
+    """As for an empty cell that a completion seldom fills, beside a full one whose count varies."""
+    rng = np.random.default_rng(7)
+    steps = np.log(1 + rng.negative_binomial(1, 0.97, (4, 1000))) + rng.normal(0, 0.002, (4, 1000))
+    steps[0, 0] = np.log(5)
+    assert not Health.of(steps).usable and Health.of_counts(steps).usable
+    assert not Health.of_counts(np.log(rng.pareto(1.0, (4, 1000)))).usable
 
 
 def test_constant_and_tied_weights_are_healthy_but_a_lone_one_is_not():
