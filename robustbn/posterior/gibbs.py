@@ -107,6 +107,19 @@ def dispersed_start(prior: Prior, chains: int, seeds: np.random.SeedSequence) ->
     return prior.space.normalised(np.log(weights))
 
 
+def near_the_data(circuit: Circuit, prior: Prior, start: Floats, seeds: np.random.SeedSequence) -> Floats:
+    """Move the start by a few sweeps in which logistic rows take a uniform prior.
+
+    Far from the data, such a row rejects its proposals, and its random walk is slow to arrive.
+    """
+    rows = active_rows(prior)
+    if not rows.precision.any():
+        return start
+    logistic = np.repeat(rows.precision > 0, np.diff(prior.space.start))
+    flat = rows._replace(alpha=np.where(logistic, 1.0, rows.alpha), precision=np.zeros_like(rows.precision))
+    return run_chains(circuit, flat, start, 1, 20, seeds).log_theta[:, -1]
+
+
 def warm_up(
     circuit: Circuit,
     prior: Prior,
@@ -122,22 +135,25 @@ def warm_up(
     while True:
         pilot = run_chains(circuit, rows, start, _PILOT_DRAWS, sweeps, seeds.spawn(1)[0], workers)
         start = pilot.log_theta[:, -1]
-        correlation = _lag_one(align(pilot).log_theta[..., prior.space.cells])
+        by_chain = _lag_one(align(pilot).log_theta[..., prior.space.cells])
+        correlation = np.clip(by_chain.mean(axis=1), 0.0, 0.99)
         if sweeps == 1:
             rows = active_rows(prior, _relaxation(prior, correlation))
         slowest = correlation.max(initial=0.0)
-        if slowest < 0.7 or sweeps >= most_sweeps:
+        # One chain that is still on its way would hardly raise the mean.
+        drifting = by_chain.max(initial=0.0) > 0.9
+        if (slowest < 0.7 and not drifting) or sweeps >= most_sweeps:
             return Warm(start, rows, sweeps * (1 + slowest) / (1 - slowest))
         sweeps = min(4 * sweeps, most_sweeps)
 
 
 def _lag_one(values: Floats) -> Floats:
-    """Each cell's correlation between neighbouring draws, on ranks within a chain."""
+    """(cells, chains): the correlation between neighbouring draws, on ranks."""
     ranks = np.ascontiguousarray(values.transpose(2, 0, 1)).argsort().argsort() - (values.shape[1] - 1) / 2
     # Tied values take their ranks in order, which would pass for perfect correlation.
     moving = (np.diff(values, axis=1) != 0).mean(axis=(0, 1)) > 0.05
-    correlation = (ranks[..., 1:] * ranks[..., :-1]).mean(axis=(1, 2)) / (ranks**2).mean(axis=(1, 2))
-    return np.asarray(np.clip(correlation * moving, 0.0, 0.99))
+    correlation = (ranks[..., 1:] * ranks[..., :-1]).mean(axis=-1) / (ranks**2).mean(axis=-1)
+    return np.asarray(correlation * moving[:, None])
 
 
 def _relaxation(prior: Prior, correlation: Floats) -> Floats:

@@ -12,6 +12,8 @@ from robustbn.priors.prior import Prior
 
 _PROPOSAL_PSEUDO_COUNT = 0.4
 _SPARSE = 2
+# The steepest slope of a t log density is about half the square root of precision × df.
+_LIGHT_TAILS = 8
 # Keeps a row's total within floating point as its cells walk.
 _LONGEST_STEP = 20.0
 
@@ -176,8 +178,8 @@ def _logistic_move(rows: Rows, row: int, count: Ints, stream: Stream, now: Cells
             cell = rows.cell[j]
             now.theta[cell], now.log_theta[cell] = spare.theta[cell], spare.log_theta[cell]
 
-    # A tight prior also defeats the proposal, and then every cell walks.
-    tight = rows.precision[row] > 1
+    # A tight prior also defeats the proposal, as do light tails far from the centre. Then every cell walks.
+    tight = rows.precision[row] > 1 or rows.precision[row] * rows.df[row] > _LIGHT_TAILS
     total, log_total = 1.0, 0.0
     for j in range(first, last):
         cell, exponent = rows.cell[j], rows.alpha[j] + count[rows.cell[j]]

@@ -66,6 +66,7 @@ def sample(
     sampling.check_storage(problem.network.n_cells)
     problem.check_possible(prior.space)
     start = gibbs.dispersed_start(prior, sampling.chains, sampling.seeds("start"))
+    start = gibbs.near_the_data(problem.circuit, prior, start, sampling.seeds("approach"))
     start = favoured_start(problem, prior, start, sampling.seeds("labels"))
     most = stopping.most_sweeps(gibbs.sweep_work(problem.circuit))
     return _run(problem, prior, sampling, samplers, start, most, thorough, None)

@@ -67,7 +67,7 @@ class Space:
     @cached_property
     def basis(self) -> sparse.csr_array:
         """(free cells, dimension): each active row's Helmert basis, down the diagonal."""
-        blocks = {size: helmert(size).T for size in set(self.size[self.rows].tolist())}
+        blocks = {size: sparse.coo_array(helmert(size).T) for size in set(self.size[self.rows].tolist())}
         if not blocks:
             return sparse.csr_array((0, 0))
         return sparse.csr_array(sparse.block_diag([blocks[size] for size in self.size[self.rows]]))

@@ -136,3 +136,20 @@ def test_too_many_stored_draws_are_refused():
     problem = exact.pair_problem()
     with pytest.raises(LimitError, match="--max-stored"):
         sample(problem, functioning_prior("uniform", problem.network), Sampling(limits=Limits(stored=1000)))
+
+
+@pytest.mark.parametrize(
+    ("scale", "counts"), [(1, (50, 10**6)), (1.5, (50, 10**6)), (1.5, (3, 10**7)), (0.05, (5000, 10**6))]
+)
+def test_a_logistic_normal_prior_in_conflict_with_many_cases_matches_quadrature(scale, counts):
+    network = Network({"A": ("a", "b")}, {})
+    problem = Problem(network, Cases.merge(network.nodes, np.array([[0], [1]]), np.array(counts)))
+    odds = np.linspace(-20, 0, 200_001)
+    log_density = counts[0] * odds - sum(counts) * np.logaddexp(0, odds) - (odds / scale) ** 2 / 2
+    weights, theta = special.softmax(log_density), special.expit(odds)
+    mean = weights @ theta
+    prior = functioning_prior(f"logistic-normal:scale={scale}", network)
+    for seed in range(5):
+        fit = sample(problem, prior, Sampling(seed=seed))
+        assert fit.converged
+        exact.assert_moments(fit.theta[..., 0], mean, np.sqrt(weights @ (theta - mean) ** 2))
