@@ -71,7 +71,7 @@ class RoughnessResult(Result):
 
         super()._write(folder)
         if (terms := self._found.terms) is not None:
-            write_csv(terms, folder / "theorem1_terms.csv")
+            write_csv(terms, folder / "theorem1_curve.csv")
         summary = {"version": __version__, "roughness": self._found.roughness.name, "verdict": None}
         write_summary(summary | {"warnings": list(self.warnings), "hashes": self._hashes}, folder)
         page = bound_page(self._found, self._command, self._hashes)

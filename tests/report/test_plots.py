@@ -90,7 +90,7 @@ def test_the_plots_of_a_roughness_class_draw_its_files(tmp_path):
     table = pd.DataFrame({"mean": [0.0, 1.0], "sd": [0.01, 2.0]}, index=["a", "b"])
     result = rb.bound(table, roughness="M=0.5,p=2,c=2,tail=2")
     result.save(tmp_path)
-    files = {"bounds": ("distances", ["theorem1", "moment"]), "terms": ("theorem1_terms", ["rho", "t2"])}
+    files = {"bounds": ("distances", ["theorem1", "moment"]), "terms": ("theorem1_curve", ["rho", "t2"])}
     for name in bound_plots.PLOTS:
         ax, (file, columns) = Figure().add_subplot(), files[name]
         assert result.plot(name, ax) is ax
