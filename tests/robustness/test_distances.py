@@ -62,19 +62,32 @@ def test_an_empty_cell_needs_no_refit_though_plain_weights_have_no_variance():
     assert line["measured"] == pytest.approx(beta_distance((1, 31), (0.05, 30.05)), abs=4 * line["mcse"])
 
 
-def test_a_scope_is_refitted_while_the_budget_lasts():
+def far_from_the_draws(pseudo_counts):
+    """A fit, a prior whose weights fail on the first row, and that row's exact distance."""
     seen, y_only = np.array([[1, 0], [0, 1]]), np.array([14, 14])
     codes = np.array([[0, 0], [1, 1], [MISSING, 0], [MISSING, 1]])
     fit = fit_cases(PAIR, Cases.merge(PAIR.nodes, codes, np.array([1, 1, *y_only])), "dirichlet:3")
-    g = fit.prior.tilted(np.array([60, -2.5, 0, 0, 0, 0]), "far").tilted(np.array([0, 0, 1, 0, 0, 0]), "far")
+    g = fit.prior.tilted(np.array([pseudo_counts, -2.5, 1, 0, 0, 0]), "far")
     exact = Marginal(fit.prior, (0,), *completions(seen, np.zeros(2, int), y_only), np.random.default_rng(1))
+    return fit, g, exact.distance(g, 1e-5)[0]
+
+
+def test_a_distance_plainly_near_one_needs_no_refit():
+    fit, g, exact = far_from_the_draws(60)
+    line = tables(fit, g, kinds=["row"]).distances.iloc[0]
+    assert (line["method"], line["reliable"]) == ("counts", True)
+    assert line["measured"] == pytest.approx(exact, abs=3 * line["mcse"])
+
+
+def test_a_scope_is_refitted_while_the_budget_lasts():
+    fit, g, exact = far_from_the_draws(20)
     spared, mended = (tables(fit, g, kinds=["row"], refit_work=work) for work in (0, 1e9))
     assert not spared.distances["reliable"][0] and "name it as a scope" in spared.distances["note"][0]
     assert "measured distances are unreliable, against far" in spared.warnings[0]
     named = tables(fit, g, kinds=[], custom=["X"], refit_work=0)
     for line in (mended.distances.iloc[0], named.distances.iloc[0]):
         assert (line["method"], line["reliable"]) == ("refit", True)
-        assert line["measured"] == pytest.approx(exact.distance(g, 1e-5)[0], abs=4 * line["mcse"])
+        assert line["measured"] == pytest.approx(exact, abs=4 * line["mcse"])
 
 
 @pytest.mark.parametrize("prior", ["uniform", "logistic-t"])
