@@ -65,7 +65,7 @@ def _rate(setting: Setting, name: str, prior: str, peer: float) -> Line:
     ours = run("fit", *setting.inputs(name), "--prior", prior, "--draws", 5000)
     return (
         f"rate on {name.upper()} under `{prior}`",
-        f"{ours.rate:,.0f} against JAGS's {peer:.1f}: {ours.rate / peer:.0f} times, in {ours.peak_mb:,.0f} MB",
+        f"{ours.rate:,.0f} against JAGS's {peer:.1f}: {ours.rate / peer:.0f} times; {ours.peak_mb:,.0f} MB",
     )
 
 
