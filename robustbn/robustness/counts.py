@@ -18,7 +18,7 @@ def tabulated(function: Callable[[Floats], Floats], shift: Floats, counts: Ints)
         return function(shift + counts)
     offset = first[:-1] - least
     table = function(np.repeat(shift, sizes) + (np.arange(first[-1]) - np.repeat(offset, sizes)))
-    return table.take(counts + offset)
+    return np.asarray(table.take(counts + offset))
 
 
 def log_betas(alpha: Floats, counts: Ints, first: Ints) -> Floats:
