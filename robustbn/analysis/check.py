@@ -125,6 +125,8 @@ def _warnings(
     fit: Fit, plan: Plan, comparisons: Sequence[Comparison], verdict: Verdict, tables: dict[str, pd.DataFrame]
 ) -> Iterator[str]:
     for comparison in comparisons:
+        if comparison.remark:
+            yield comparison.remark
         if not comparison.reliable:
             why = comparison.note.removeprefix("unreliable: ")
             yield f"The figures under {comparison.name} are unreliable: {why}."

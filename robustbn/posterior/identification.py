@@ -65,8 +65,7 @@ def _label_notes(problem: Problem, prior: Prior) -> list[str]:
         order = "nearest to the network's own tables" if tables else "with the commonest state first"
         notes.append(
             f"The data cannot name the states of {listing(aligned)}, so the draws were aligned to one "
-            f"labelling, {order}. The figures hold for that labelling, and for priors that treat the "
-            "labellings alike."
+            f"labelling, {order}. Figures about those states hold for that labelling."
         )
     if favoured:
         notes.append(

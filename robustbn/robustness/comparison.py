@@ -1,18 +1,19 @@
 """The posterior with every row's prior changed, by reweighting or, where that fails, a refit."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from robustbn import progress
 from robustbn.arrays import Floats, Ints
+from robustbn.errors import InputError
 from robustbn.posterior.error import mean_error
 from robustbn.posterior.fit import Fit
 from robustbn.posterior.runner import refit
 from robustbn.priors.prior import Prior
 from robustbn.robustness.density import LogDensity
-from robustbn.robustness.ratio import row_log_ratio
+from robustbn.robustness.labellings import log_ratio, match_labels
 from robustbn.robustness.tails import heavy_rows
 from robustbn.robustness.weights import Health, normalised
 
@@ -32,6 +33,8 @@ class Comparison:
     reliable: bool
     note: str
     refit_completed: Ints | None = None
+    remark: str = ""
+    """What was done to the alternative to match the labels of hidden nodes."""
 
     @property
     def name(self) -> str:
@@ -78,10 +81,15 @@ class Comparison:
 
 def compare(fit: Fit, alternative: Prior | LogDensity) -> Comparison:
     """Reweight the draws, unless the weights are poor and the cases allow a refit."""
-    if isinstance(alternative, LogDensity):
-        h = alternative.log_ratio(fit.network, fit.prior, fit.log_theta)
-    else:
-        h = row_log_ratio(fit.prior, alternative, fit.log_theta).sum(axis=-1)
+    matched = match_labels(fit, alternative)
+    found = replace(_compare(fit, matched.alternative), remark=matched.remark)
+    return replace(found, reliable=False, note=f"unreliable: {matched.doubt}") if matched.doubt else found
+
+
+def _compare(fit: Fit, alternative: Prior | LogDensity) -> Comparison:
+    h = log_ratio(fit, alternative, fit.log_theta)
+    if np.isneginf(h).all():
+        raise InputError(f"The log density {alternative.name!r} is -inf on every draw.")
     health = Health.of(h)
     if isinstance(alternative, Prior) and (reason := _why_refit(fit, alternative, health)):
         with progress.task(f"Refitting under {alternative.name}"):

@@ -63,5 +63,3 @@ class LogDensity:
         if not (density < np.inf).all():
             hint = "" if self.logs else " If a probability underflows to 0, pass logs=True."
             raise InputError(f"The log density {self.name!r} is NaN or +inf on some draws.{hint}")
-        if np.isinf(density).all():
-            raise InputError(f"The log density {self.name!r} is -inf on every draw.")
