@@ -108,6 +108,8 @@ def _match(
         no, yes = network.find_state(node, "no"), network.find_state(node, "yes")
         columns[network.index[node]] = np.where(columns[network.index[subject]] == MISSING, yes, no)
     inferred = [node for node in nodes if not network.states[node] and node not in bins]
+    for node in inferred if options.counts is not None else ():
+        strays.check_margin(node, states[node], columns[network.index[node]], counts, sheet)
     strays.check_ends(sheet, {node: columns[network.index[node]] != MISSING for node in inferred})
     empty = columns[[network.index[node] for node in nodes]].max(axis=0) == MISSING
     strays.check_empty_end(sheet, counts, empty, bool(gap_nodes(network)))

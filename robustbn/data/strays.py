@@ -10,6 +10,9 @@ from robustbn.data.columns import Column, Sheet
 from robustbn.errors import InputError, listing
 from robustbn.network.formats.text import shown
 
+# pandas calls a margin All.
+_MARGINS = TOTALS | {"All"}
+
 
 def drop_repeated_headers(sheet: Sheet, declared: Mapping[str, tuple[str, ...]]) -> None:
     """Files joined end to end repeat their header. But nodes A and B may well have states A and B."""
@@ -76,6 +79,19 @@ def check_ends(sheet: Sheet, observed: Mapping[str, Mask]) -> None:
             sheet.warnings.append(
                 f"No other case has the values on {where} ({listing(map(shown, values), 3)}), which became "
                 "states. If that is a note, a total or a second header, remove it."
+            )
+
+
+def check_margin(node: str, states: tuple[str, ...], codes: Ints, counts: Ints, sheet: Sheet) -> None:
+    """Catch the margins of a table of counts, which would count each case again."""
+    by_state = np.bincount(codes[codes >= 0], counts[codes >= 0], len(states))
+    for code, state in enumerate(states):
+        if state in _MARGINS and 2 * by_state[code] in (by_state.sum(), counts.sum()):
+            line = sheet.lines[np.argmax(codes == code)]
+            raise InputError(
+                f"On {sheet.unit} {line}: {state!r} seems to label a total, as it counts as many cases as "
+                f"the rest of column {node}. Remove the totals or, if that is a state, declare the states "
+                "in a network file."
             )
 
 

@@ -20,7 +20,8 @@ Variables = dict[str, xr.DataArray]
 FEWEST_DRAWS = 20
 
 _CHAIN_COLUMNS = ("chain", ".chain", "chain__", "chains")
-_COUNTERS = (*_CHAIN_COLUMNS, "draw", ".draw", "iter", "iteration", ".iteration", "deviance", "")
+_DRAW_MARKS = (*_CHAIN_COLUMNS, "draw", ".draw", "iter", "iteration", ".iteration", "deviance", "lp__")
+_COUNTERS = (*_DRAW_MARKS, "")
 _SD_COLUMNS = ("sd", "stddev", "std")
 # p[1,2] in JAGS and rstan; p.1.2 in CmdStan; p.1.2. once R has made a name of it.
 _BRACKETED = re.compile(r"([^\[]+)\[(.+)\]")
@@ -76,13 +77,9 @@ def from_xarray(source: object) -> Variables:
 
 def from_frame(frame: pd.DataFrame) -> Variables | pd.DataFrame:
     """Draws from a table with a column for each element; or a summary, if it has a line for each."""
-    folded = {str(name).casefold() for name in frame.columns}
-    names_lines = len(frame.columns) and not (
-        pd.api.types.is_numeric_dtype(frame.iloc[:, 0]) and pd.api.types.is_numeric_dtype(frame.index.values)
-    )
     if "chain" in frame.index.names:
         frame = frame.reset_index()
-    elif "mean" in folded and folded & set(_SD_COLUMNS) and (names_lines or len(folded) == 2):
+    if _is_summary(frame):
         return summary_from(frame)
     chains = _chain_positions(frame)
     elements: dict[str, dict[tuple[str, ...], int]] = {}
@@ -93,6 +90,12 @@ def from_frame(frame: pd.DataFrame) -> Variables | pd.DataFrame:
     if not elements or not len(frame):
         raise InputError("The table holds no draws. It needs a line for each draw, and columns such as p[1].")
     return {name: _assembled(frame, chains, name, columns) for name, columns in elements.items()}
+
+
+def _is_summary(frame: pd.DataFrame) -> bool:
+    """Columns `mean` and `sd` make one, unless a chain or draw column shows that they are variables."""
+    folded = {str(name).casefold() for name in frame.columns}
+    return "mean" in folded and bool(folded & set(_SD_COLUMNS)) and not folded & set(_DRAW_MARKS)
 
 
 def _chain_positions(frame: pd.DataFrame) -> np.ndarray:
@@ -140,15 +143,18 @@ def _ordered(labels: Iterable[str]) -> dict[str, int]:
 
 def summary_from(frame: pd.DataFrame) -> pd.DataFrame:
     """`mean`, `sd` and any `r_hat`, indexed by name, from ArviZ's, coda's or Stan's summary."""
-    if not pd.api.types.is_numeric_dtype(frame.iloc[:, 0]) and str(frame.columns[0]).casefold() != "mean":
-        frame = frame.set_index(frame.iloc[:, 0].rename(None))
+    if not len(frame):
+        raise InputError("The summary has no lines under its header.")
+    before_mean = frame.iloc[:, : [str(name).casefold() for name in frame.columns].index("mean")]
+    if (names := before_mean.select_dtypes(exclude="number")).shape[1]:
+        frame = frame.set_index(names.iloc[:, 0].rename(None))
     spellings = {"mean": "mean", "r_hat": "r_hat", "rhat": "r_hat"} | dict.fromkeys(_SD_COLUMNS, "sd")
     columns = {spellings[key]: name for name in frame.columns if (key := str(name).casefold()) in spellings}
     summary = pd.DataFrame(
         {key: pd.to_numeric(frame[name], errors="coerce") for key, name in columns.items()}
     )
     summary.index = summary.index.map(str)
-    return summary[[not name.endswith("__") and name != "deviance" for name in summary.index]]
+    return summary.loc[[not name.endswith("__") and name != "deviance" for name in summary.index]]
 
 
 def variable_of(element: str) -> str:

@@ -477,3 +477,13 @@ def test_real_data_read_as_in_pandas_and_fit(shared, name, graph, options):
     # The root has almost no gaps, so its posterior is nearly that of its own counts.
     cells = network.layout.cells(root)
     assert (abs(fit.mean[cells] - (counts + 1) / (counts + 1).sum()) < 0.25 * fit.sd[cells]).all()
+
+
+@pytest.mark.parametrize("label", ["All", "Total", "Sum"])
+def test_margins_of_a_table_of_counts_are_refused(label):
+    graph = read_network("[A][B|A]")
+    table = pd.crosstab(list("aabbab"), list("xyxyyy"), margins=True, margins_name=label)
+    table = table.rename_axis(index="A", columns="B").stack().rename("n").reset_index()
+    with pytest.raises(InputError, match=f"row 7: '{label}' seems to label a total.* column A"):
+        read_cases(graph, table, DataOptions(counts="n"))
+    assert read_cases(graph, table.assign(n=range(1, 10)), DataOptions(counts="n"))[1].n == 45

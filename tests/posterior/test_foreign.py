@@ -161,3 +161,20 @@ def test_summaries_are_recognised(tmp_path, header):
 def test_draws_of_variables_named_mean_and_sd_are_not_a_summary():
     draws = pd.DataFrame({"chain": [1, 1, 2, 2], "mean": [0.1, 0.2, 0.3, 0.4], "sd": [1.0, 2, 3, 4]})
     assert from_frame(draws)["sd"].shape == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("header", "line", "first"),
+    [
+        (",mean,sd", "{0},1.5,0.25", "0"),
+        ("mean,sd,r_hat", "1.5,0.25,1", "0"),
+        ('"","variable","mean","median","sd"', '"{0}","b[{0},1]",1.5,1.4,0.25', "b[0,1]"),
+    ],
+)
+def test_a_long_summary_is_not_taken_for_draws(tmp_path, header, line, first):
+    (tmp_path / "s.csv").write_text("\n".join([header, *map(line.format, range(25))]))
+    summary = read_files([tmp_path / "s.csv"])
+    assert summary.index[0] == first and summary[["mean", "sd"]].to_numpy().tolist() == [[1.5, 0.25]] * 25
+    (tmp_path / "s.csv").write_text(header)
+    with pytest.raises(InputError, match="no lines"):
+        read_files([tmp_path / "s.csv"])
