@@ -33,7 +33,7 @@ def combine(kind: Kind, terms: Sequence[Floats]) -> Floats:
 
 def change(query: Query, removed: Floats, original: Floats | float) -> Floats:
     """How far a query moves: a difference, of logs for a ratio. Rounding error counts as no change."""
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         moved = np.log(removed / original) if query.is_ratio else removed - original
     scale = np.abs(original) if query.kind == "probability" else 1.0
     return np.where(abs(moved) <= ROUNDING * scale, 0.0, moved)

@@ -92,12 +92,12 @@ def rows_overview(check: Check, rows: pd.DataFrame) -> str:
     above = int((rows["reliable"] & (rows["witness"] - 2 * rows["mcse"] > tolerance)).sum())
     within = int((rows["envelope"] <= tolerance).sum())
     if within == len(rows):
-        return f"No row's distance can pass the tolerance of {tolerance:g}."
+        return f"No row's distance can exceed the tolerance of {tolerance:g}."
     rest = len(rows) - above - within
     parts = [
-        f"{above:,} {'passes' if above == 1 else 'pass'} the tolerance ({tolerance:g})"
+        f"{above:,} {'exceeds' if above == 1 else 'exceed'} the tolerance ({tolerance:g})"
         if above
-        else f"none was found to pass the tolerance ({tolerance:g})",
+        else f"none was found to exceed the tolerance ({tolerance:g})",
         *[f"{within:,} {'stays' if within == 1 else 'stay'} within it"] * bool(within),
         *[f"{rest:,} {'is' if rest == 1 else 'are'} undecided"] * bool(rest),
     ]
@@ -124,7 +124,7 @@ def _distances(lines: pd.DataFrame) -> str:
             parts.append(f"{measured(line)} under {line.against}")
         else:
             about = "about " * is_rough(line.note)
-            limit = f" (none can pass {about}{upper_bound(line.envelope)})" * (line.envelope < 1)
+            limit = f" (none can exceed {about}{upper_bound(line.envelope)})" * (line.envelope < 1)
             parts.append(f"{measured(line)} under the worst nearby prior found{limit}")
     return joined(parts)
 

@@ -63,7 +63,10 @@ class QueryLines:
         mean, sd = self.fitted.mean, self.fitted.sd
         if not sd > 0:
             return 0.0
-        return float(math.log(max(value, 1e-300) / mean) if self.is_ratio else value - mean) / float(sd)
+        if self.is_ratio:
+            # Under tiny pseudo-counts, a geometric mean can lie beyond floating point.
+            value, mean = np.log(np.clip([value, mean], 1e-300, 1e300))
+        return float(value - mean) / float(sd)
 
     def mean(self, value: float) -> str:
         """A value of the query, to the digits that its interval supports, so that all its figures line up."""

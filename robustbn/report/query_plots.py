@@ -43,7 +43,7 @@ def density_table(answer: Answer) -> pd.DataFrame:
             weights = np.full(len(values), 1 / len(values)) if weights is None else weights
             density = np.histogram(values, edges, weights=weights)[0] / step
             density = gaussian_filter1d(density, max(bandwidth / step, 0.5), mode="reflect")
-            value = np.exp(centres) if query.is_ratio else centres
+            value = np.exp(np.clip(centres, -500, 500)) if query.is_ratio else centres
             parts.append(
                 pd.DataFrame({"query": query.text, "against": name, "value": value, "density": density})
             )

@@ -85,3 +85,13 @@ def test_a_network_that_is_all_known_has_nothing_to_move():
     result = rb.check("renooij", known=network.nodes)
     assert result.verdict == "robust"
     assert (result.distances.measured == 0).all()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_ratio_beyond_floating_point_is_still_reported(tmp_path):
+    cases = pd.DataFrame({"A": list("aabbb"), "B": list("xxxyy")})
+    queries = ["P(B=y | A=a) / P(B=y | A=b)", "P(B=y | A=b) / P(B=y | A=a)"]
+    result = rb.check("[A][B|A]", cases, prior="dirichlet:0.001", against="uniform", queries=queries)
+    result.save(tmp_path)
+    assert result.verdict == "sensitive"
+    assert list(result.queries.query("against == 'functioning'")["mean"]) == [0, np.inf]

@@ -79,14 +79,14 @@ def test_an_unconverged_fit_is_never_worded_as_a_result(coin):
     assert "Read with care" in check_page(check)
 
 
-def test_a_row_passes_the_tolerance_only_on_a_sure_figure(coin):
+def test_a_row_exceeds_the_tolerance_only_on_a_sure_figure(coin):
     rows = pd.DataFrame(
         [(0.3, 0.01, 0.4, True), (0.3, 0.01, 1, False), (0.11, 0.01, 0.2, True), (0.05, 0.01, 0.06, True)],
         columns=["witness", "mcse", "envelope", "reliable"],
     )
     assert (
         distance_words.rows_overview(coin(3, 7), rows)
-        == "Of 4 rows, 1 passes the tolerance (0.1), 1 stays within it and 2 are undecided."
+        == "Of 4 rows, 1 exceeds the tolerance (0.1), 1 stays within it and 2 are undecided."
     )
 
 
