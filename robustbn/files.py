@@ -1,5 +1,6 @@
 """Writing files so that a failure never leaves half of one, or harms an earlier result."""
 
+import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
@@ -9,6 +10,11 @@ from pathlib import Path
 from robustbn.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+
+def file_hash(path: PathLike) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """`bound`, and its result for a roughness class."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -18,7 +17,7 @@ from robustbn.api.result import Result, named_plot, warn
 from robustbn.data.inputs import load_network
 from robustbn.data.tables import write_csv
 from robustbn.errors import InputError
-from robustbn.files import PathLike
+from robustbn.files import PathLike, file_hash
 from robustbn.limits import Limits
 from robustbn.network.graph import Network
 from robustbn.posterior import foreign
@@ -155,12 +154,7 @@ def _load(source: object, encoding: str) -> tuple[Loaded, dict[str, str]]:
         raise InputError("Give one posterior.nc, or the files of one run's chains.")
     loaded = load_fit(source[0]) if own else foreign.read_files(source, encoding)
     roles = ["posterior"] if len(source) == 1 else [f"posterior {n + 1}" for n in range(len(source))]
-    return loaded, dict(zip(roles, map(_sha256, source), strict=True))
-
-
-def _sha256(path: PathLike) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return loaded, dict(zip(roles, map(file_hash, source), strict=True))
 
 
 def _refuse(flags: dict[str, Any], where: str) -> None:

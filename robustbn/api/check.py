@@ -16,6 +16,7 @@ from robustbn.data.tables import write_csv
 from robustbn.errors import InputError
 from robustbn.files import PathLike
 from robustbn.priors.prior import Prior
+from robustbn.priors.spec import file_hashes
 from robustbn.report.text import check_text
 from robustbn.robustness.comparison import LogDensity
 
@@ -30,6 +31,7 @@ class CheckResult(Result):
 
     def __init__(self, found: Check) -> None:
         self._found = found
+        self._hashes = found.fit.inputs | file_hashes(found.options.against or ())
 
     @property
     def verdict(self) -> str:
@@ -85,6 +87,7 @@ class CheckResult(Result):
         return summarise(self._found.fit) | {
             "warnings": list(self.warnings),
             "verdict": self.verdict,
+            "hashes": self._hashes,
             "threshold": self._found.options.threshold,
             "against": list(self._found.alternatives),
         }

@@ -15,7 +15,7 @@ from robustbn.network.graph import Network
 from robustbn.posterior.problem import Problem
 from robustbn.posterior.settings import Sampling
 from robustbn.priors.prior import Prior
-from robustbn.priors.spec import functioning_prior
+from robustbn.priors.spec import file_hashes, functioning_prior
 
 NetworkSource = Network | PathLike
 DataSource: TypeAlias = pd.DataFrame | PathLike | None
@@ -92,7 +92,9 @@ def make_job(network: NetworkSource, data: DataSource, **options: Unpack[FitOpti
         raise InputError("Give the data: a CSV file with a column for each node.")
     inputs.network.check_size(sampling.limits)
     problem = Problem(inputs.network, inputs.cases, sampling.limits)
-    return Job(problem, _prior(inputs.network, options), sampling, inputs.hashes, inputs.queries)
+    prior = _prior(inputs.network, options)
+    hashes = inputs.hashes | ({} if prior is options.get("prior") else file_hashes([prior.name]))
+    return Job(problem, prior, sampling, hashes, inputs.queries)
 
 
 def _prior(network: Network, options: FitOptions) -> Prior:

@@ -1,9 +1,10 @@
 """From a spec such as `bdeu:1` to a prior."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from robustbn.errors import InputError, suggestion
+from robustbn.files import file_hash
 from robustbn.network.graph import Network
 from robustbn.priors import dirichlet, logistic
 from robustbn.priors.prior import Prior
@@ -53,6 +54,12 @@ def default_alternatives(prior: Prior, network: Network) -> list[Prior]:
     """The usual alternatives, less any that is the functioning prior under another name."""
     usual = (make_prior(spec, network, prior.space) for spec in DEFAULT_ALTERNATIVES)
     return [other for other in usual if prior.differing_rows(other).any()]
+
+
+def file_hashes(specs: Iterable[object]) -> dict[str, str]:
+    """The hash of each spec that names a file of pseudo-counts."""
+    files = [spec for spec in specs if isinstance(spec, str) and _family(spec) not in FAMILIES]
+    return {f"prior {spec}": file_hash(spec) for spec in files}
 
 
 def _family(spec: str) -> str:

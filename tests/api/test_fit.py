@@ -1,3 +1,4 @@
+import hashlib
 import subprocess
 import sys
 
@@ -95,3 +96,14 @@ def test_a_ratio_beyond_floating_point_is_still_reported(tmp_path):
     result.save(tmp_path)
     assert result.verdict == "sensitive"
     assert list(result.queries.query("against == 'functioning'")["mean"]) == [0, np.inf]
+
+
+def test_files_of_pseudo_counts_are_hashed_like_other_inputs(tmp_path):
+    files = {tmp_path / f"{n}.csv": f"node,parents,state,alpha\nV1,,no,{n}\nV1,,yes,1\n" for n in (2, 3)}
+    for path, text in files.items():
+        path.write_bytes(text.encode())
+    prior, against = files
+    hashes = rb.check("crime", prior=prior, against=[against, "jeffreys"]).summary["hashes"]
+    assert {role: digest for role, digest in hashes.items() if role.startswith("prior")} == {
+        f"prior {path}": hashlib.sha256(text.encode()).hexdigest() for path, text in files.items()
+    }
