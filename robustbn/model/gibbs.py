@@ -1,6 +1,16 @@
-"""Gibbs chains run by `pm.sample`."""
+"""Gibbs chains run by `pm.sample`.
 
+Several cores are used through threads, each with its own call, since a sweep releases the GIL. PyMC's
+worker processes wait on their parent after every draw, which costs about half of the gain.
+"""
+
+import logging
+import threading
 import warnings
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,7 +18,7 @@ import pymc as pm
 import pytensor
 from pytensor.compile.mode import Mode
 
-from robustbn.arrays import Floats
+from robustbn.arrays import Floats, Ints
 from robustbn.compiled import inner
 from robustbn.model.build import origin_of
 from robustbn.model.step import tuned_step
@@ -17,11 +27,11 @@ from robustbn.posterior.draws import Draws
 from robustbn.posterior.gibbs import Advance, sweep_work
 from robustbn.posterior.rows import Rows
 
-# PyMC's workers are processes that send each draw down a pipe, which pays only for this much work
-# in each draw and in all.
-PARALLEL_DRAW_WORK, PARALLEL_WORK = 3e5, 3e9
+# With less work than this in a draw, threads mostly wait for the GIL.
+PARALLEL_DRAW_WORK = 3e5
 # The step does all the arithmetic, so PyTensor need compile nothing.
 UNCOMPILED = Mode("py", None)
+_PYMC_LOGGERS = ("pymc", "pymc.sampling.mcmc", "pymc.stats.convergence")
 
 
 def sample_gibbs(
@@ -35,41 +45,84 @@ def sample_gibbs(
     advance: Advance,
 ) -> Draws:
     origin = origin_of(model)
-    space, chains = origin.prior.space, len(start)
-    work = sweeps * sweep_work(origin.problem.circuit)
-    parallel = work > PARALLEL_DRAW_WORK and work * draws * chains > PARALLEL_WORK
-    made = [0] * chains
-
-    def count(trace: Any, draw: Any) -> None:
-        # PyMC takes Ctrl-C as a wish to go on to the next chain.
-        if not (parallel and workers > 1) and draw.chain and made[draw.chain - 1] < draws:
-            raise KeyboardInterrupt
-        made[draw.chain] += 1
-        advance(1)
-
-    with pytensor.config.change_flags(mode=UNCOMPILED, cxx=""), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "More chains")
-        trace = pm.sample(
-            draws,
-            tune=0,
-            chains=chains,
-            cores=workers if parallel else 1,
-            step=tuned_step(model, rows, sweeps),
-            initvals=[{"eta": eta} for eta in space.to_eta(start)],
-            random_seed=np.random.default_rng(seeds),
-            var_names=["eta"],
-            callback=count,
-            quiet=True,
-            compute_convergence_checks=False,
-            blas_cores=None,
-            model=model,
-        )
-    if sum(made) < chains * draws:
-        raise KeyboardInterrupt
-    log_theta = np.tile(space.centre, (chains, draws, 1))
-    for eta, out in zip(trace.posterior["eta"].values, log_theta, strict=True):
-        _to_log_theta(rows, eta, out)
+    space, chains = origin.prior.space, np.arange(len(start))
+    log_theta = np.tile(space.centre, (len(chains), draws, 1))
+    run = _Run(model, rows, sweeps, space.to_eta(start), seeds.spawn(len(chains)), advance, log_theta)
+    with _uncompiled_and_quiet():
+        if workers == 1 or sweeps * sweep_work(origin.problem.circuit) <= PARALLEL_DRAW_WORK:
+            run.sample(chains)
+        else:
+            with ThreadPoolExecutor(workers) as pool:
+                try:
+                    list(pool.map(run.sample, np.array_split(chains, workers)))
+                finally:
+                    run.stopped.set()
     return Draws(log_theta, None, "gibbs", sweeps)
+
+
+@dataclass(frozen=True, eq=False)
+class _Run:
+    """What the threads share. Each fills its own chains of `log_theta`."""
+
+    model: pm.Model
+    rows: Rows
+    sweeps: int
+    start: Floats
+    seeds: list[np.random.SeedSequence]
+    advance: Advance
+    log_theta: Floats
+    stopped: threading.Event = field(default_factory=threading.Event)
+    graph_lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def sample(self, chains: Ints) -> None:
+        draws, made = self.log_theta.shape[1], 0
+
+        def count(trace: Any, draw: Any) -> None:
+            nonlocal made
+            # PyMC takes Ctrl-C as a wish to go on to the next chain.
+            if self.stopped.is_set() or made < draw.chain * draws:
+                raise KeyboardInterrupt
+            made += 1
+            self.advance(1)
+            # PyMC works on the model's graph before the first draw and after the last, one thread at a time.
+            if made == 1:
+                held.close()
+            if made == len(chains) * draws:
+                held.enter_context(self.graph_lock)
+
+        with ExitStack() as held:
+            held.enter_context(self.graph_lock)
+            trace = pm.sample(
+                draws,
+                tune=0,
+                chains=len(chains),
+                cores=1,
+                step=tuned_step(self.model, self.rows, self.sweeps, [self.seeds[chain] for chain in chains]),
+                initvals=[{"eta": eta} for eta in self.start[chains]],
+                var_names=["eta"],
+                callback=count,
+                quiet=True,
+                compute_convergence_checks=False,
+                blas_cores=None,
+                model=self.model,
+            )
+        if made < len(chains) * draws:
+            raise KeyboardInterrupt
+        for chain, eta in zip(chains, trace.posterior["eta"].values, strict=True):
+            _to_log_theta(self.rows, eta, self.log_theta[chain])
+
+
+@contextmanager
+def _uncompiled_and_quiet() -> Iterator[None]:
+    # Calls that overlap would restore each other's log levels in the wrong order.
+    levels = {log: log.level for log in map(logging.getLogger, _PYMC_LOGGERS)}
+    try:
+        with pytensor.config.change_flags(mode=UNCOMPILED, cxx=""), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "More chains")
+            yield
+    finally:
+        for log, level in levels.items():
+            log.setLevel(level)
 
 
 @inner

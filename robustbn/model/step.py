@@ -53,6 +53,7 @@ class GibbsStep(BlockedStep):  # type: ignore[misc]
         self._scratch, self._log_theta = scratch_for(self._circuit), origin.prior.space.centre
         self._stream = new_stream(0)
         self._seeded_from: np.random.Generator | None = None
+        self._chain_seeds: list[np.random.SeedSequence] = []
 
     def _refuse_extension(self) -> None:
         if is_extended(self._model):
@@ -64,7 +65,8 @@ class GibbsStep(BlockedStep):  # type: ignore[misc]
         # PyMC hands the step a new generator at the start of each chain.
         if self.rng is not self._seeded_from:
             self._refuse_extension()
-            self._stream, self._seeded_from = new_stream(int(self.rng.integers(2**63))), self.rng
+            seed = self._chain_seeds.pop(0) if self._chain_seeds else int(self.rng.integers(2**63))
+            self._stream, self._seeded_from = new_stream(seed), self.rng
         eta = np.array(point["eta"], dtype=float)
         _transition(
             self._circuit, self._rows, self._scratch, self._stream, self._log_theta, self._sweeps, eta
@@ -72,9 +74,8 @@ class GibbsStep(BlockedStep):  # type: ignore[misc]
         return {"eta": eta}, [{}]
 
 
-def tuned_step(model: pm.Model, rows: Rows, sweeps: int) -> GibbsStep:
-    """A step with the over-relaxation that warm-up found, compiled before any worker process starts."""
+def tuned_step(model: pm.Model, rows: Rows, sweeps: int, seeds: list[np.random.SeedSequence]) -> GibbsStep:
+    """A step with the over-relaxation that warm-up found, and a seed for each chain that it will run."""
     step = GibbsStep(model=model, sweeps=sweeps)
-    step._rows = rows
-    step.step({"eta": np.zeros(origin_of(model).prior.space.dimension)})
+    step._rows, step._chain_seeds = rows, list(seeds)
     return step

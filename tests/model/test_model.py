@@ -1,3 +1,5 @@
+import logging
+
 import numpy as np
 import pymc as pm
 import pytensor
@@ -80,11 +82,12 @@ def test_the_step_serves_pm_sample_under_a_logistic_prior():
 
 
 @pytest.mark.filterwarnings("ignore::robustbn.RobustbnWarning")
-def test_worker_processes_change_no_draw(monkeypatch):
-    monkeypatch.setattr(gibbs, "PARALLEL_WORK", 0)
+def test_threads_change_no_draw_and_no_setting(monkeypatch):
+    level = logging.getLogger("pymc").level
     monkeypatch.setattr(gibbs, "PARALLEL_DRAW_WORK", 0)
-    one, two = (theta_of(rb.fit("crime", draws=50, cores=cores, seed=3)) for cores in (1, 2))
-    np.testing.assert_array_equal(one, two)
+    one, *others = (theta_of(rb.fit("crime", draws=50, cores=cores, seed=3)) for cores in (1, 2, 3, 4))
+    np.testing.assert_array_equal([one] * 3, others)
+    assert logging.getLogger("pymc").level == level
     assert not np.array_equal(one[0], one[1])
 
 
@@ -113,7 +116,9 @@ def test_an_added_term_is_never_ignored(tmp_path):
     assert xr.open_datatree(tmp_path / "posterior.nc")["added"]["unrelated"].size == 4000
 
 
-def test_an_interrupted_run_is_not_taken_for_a_result(monkeypatch):
+@pytest.mark.parametrize("cores", [1, 2])
+def test_an_interrupted_run_is_not_taken_for_a_result(monkeypatch, cores):
+    monkeypatch.setattr(gibbs, "PARALLEL_DRAW_WORK", 0)
     usual, calls = rb.GibbsStep.step, iter(range(10**6))
 
     def step(self, point):
@@ -123,5 +128,5 @@ def test_an_interrupted_run_is_not_taken_for_a_result(monkeypatch):
 
     monkeypatch.setattr(rb.GibbsStep, "step", step)
     with pytest.raises(KeyboardInterrupt):
-        rb.fit("crime")
-    assert next(calls) < 100
+        rb.fit("crime", cores=cores)
+    assert next(calls) < (100 if cores == 1 else 4000)
