@@ -47,7 +47,7 @@ def whole_study(cores: int, **keys: int) -> tuple[float, float]:
         return pool.submit(_drive, cores, keys).result()
 
 
-def measure(replicates: int = 500) -> dict[str, float]:
+def measure(replicates: int = 300) -> dict[str, float]:
     # These come first, since a child's peak memory starts from its parent's.
     memory = {
         f"driver_peak_mb_at_{draws}_draws": whole_study(1, replicates=4, draws=draws)[1]
