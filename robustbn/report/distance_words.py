@@ -134,6 +134,8 @@ def obstacle(line: Any) -> str:
     clause = next((c for c in _CLAUSE_END.split(line.note) if re.search(r"\(theorem1[\w, ]*\)$", c)), "")
     if clause.startswith("tails: those of a log density"):
         return "the alternative's tails are unknown"
+    if clause.startswith("tails: Λ is finite"):
+        return "the alternative gives far more weight than the fitted prior to some extreme tables"
     why = _OBSTACLES.get(clause.partition(":")[0], "its conditions do not hold")
     mend = re.search(r"a logistic-t fit[^()]*would mend that", clause)
     return f"{why} ({mend[0].replace('mend that', 'remove that obstacle')})" if mend else why

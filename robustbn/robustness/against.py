@@ -28,6 +28,8 @@ from robustbn.robustness.witness import WitnessSearch
 
 # Whoever names a scope wants its figure, so it is refitted as surely as the network.
 _RANKS = {"network": 0, "custom": 0, "node": 1, "row": 2}
+# T2 is proportional to cΛ/n, so past this much for each row no real sample would help.
+_VAST_LOG_C_TAIL = math.log(1e6)
 
 
 class Against:
@@ -135,6 +137,13 @@ class AgainstPrior(Against):
             return "unreliable: c has no reliable estimate"
         return self.why_empty(rows) if math.isinf(measure.log_mean_error) else ""
 
+    def why_loose(self, rows: Rows) -> str:
+        """Why Theorem 1 or the moment bound applies, and still says nothing."""
+        log_c_tail = self.log_tail[rows] - self.lines[rows].measure.log_mean
+        if log_c_tail > _VAST_LOG_C_TAIL * len(rows):
+            return f"tails: Λ is finite, but cΛ is about 1e{log_c_tail / math.log(10):.0f}"
+        return self.why_empty(rows)
+
     def _moment(self, rows: Rows, h: Floats) -> None:
         line = self.lines[rows]
         if obstacle := self.obstacle(rows):
@@ -142,7 +151,7 @@ class AgainstPrior(Against):
             return
         b = self.log_tail[rows] - line.measure.log_mean
         value, error = moment_from_draws(h, b, line.measure.log_mean_error)
-        line.bounds["moment"] = Bound(value, error, self.why_empty(rows) if value == 1 else "")
+        line.bounds["moment"] = Bound(value, error, self.why_loose(rows) if value == 1 else "")
 
 
 class AgainstDensity(Against):

@@ -74,7 +74,7 @@ class Theorem1Table:
             note = obstacle or "family: needs two Dirichlets"
             return {**(figures or _UNDEFINED), "bound": 1.0, "bound_mcse": 0.0, "note": note}
         if figures["bound"] == 1:
-            return {**figures, "bound_mcse": 0.0, "note": self._against.why_empty(rows)}
+            return {**figures, "bound_mcse": 0.0, "note": self._against.why_loose(rows)}
         return {**figures, "note": ""}
 
     def _work_out(self, scale: str) -> None:

@@ -101,6 +101,7 @@ def test_a_bound_that_says_nothing_gives_its_reason():
     assert "tails: the alternative's are the heavier" in note([300, 700], "uniform", "jeffreys")
     assert "a logistic-t fit would mend that" in note([300, 700], "uniform", "jeffreys")
     assert "df at most 3" in note([300, 700], "logistic-t", "logistic-t:df=3")
+    assert note([3000, 7000], "logistic-t:df=100", "jeffreys").startswith("tails: Λ is finite, but cΛ is")
     assert note([0, 700], "uniform", "dirichlet:2").startswith("boundary: the posterior reaches 0 for X=x0")
     assert note([5, 9, 7], "uniform", "dirichlet:2").startswith("dimension: too few cases for 2 parameters")
     assert tables(fit_row([300, 700], "logistic-t"), "jeffreys").distances["theorem1"][0] < 1
