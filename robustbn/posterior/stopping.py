@@ -28,9 +28,13 @@ def most_sweeps(work: int, budget: float = MOST_WORK) -> int:
 
 
 def sweeps_between_draws(time: float, work: int, most: int) -> int:
-    """Enough for a third of the draws to be effective, and more where sweeps are cheap beside a draw."""
+    """Enough for about a third of the draws to be effective, and more where sweeps are cheap."""
     cheap = min(time, math.sqrt(time * _DRAW_WORK / work))
-    return min(max(math.ceil(time / 3), round(cheap), 1), most)
+    sweeps = round(max(time / 3, cheap, 1))
+    # An over-relaxed row swings from side to side, so an even number of sweeps brings it partly back.
+    if sweeps < round(time) and sweeps % 2 == 0:
+        sweeps += 1
+    return min(sweeps, most)
 
 
 def sample_until_converged(

@@ -111,6 +111,13 @@ def test_sampling_goes_on_until_it_converges_unless_draws_are_given(monkeypatch)
     assert "has not converged" in short.warnings[0] and "P(B=a | A=a)" in short.warnings[0]
 
 
+@pytest.mark.parametrize("time", [2.6, 4.1, 6.0, 12.0, 50.0])
+@pytest.mark.parametrize("work", [70_000, 400_000, 10**8])
+def test_draws_that_stay_correlated_are_an_odd_number_of_sweeps_apart(time, work):
+    sweeps = stopping.sweeps_between_draws(time, work, most=1024)
+    assert sweeps % 2 == 1 and time / 3 - 0.5 <= sweeps <= time + 0.5
+
+
 def test_a_refit_has_the_posterior_of_its_own_prior():
     problem = exact.small_problem()
     fit = sample(problem, functioning_prior("uniform", problem.network), Sampling())
