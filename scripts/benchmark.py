@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.commands import run, simulate
+from benchmarks.commands import Rates, run, simulate
 
 Line = tuple[str, str]
 SETS = {"asia": "asia_5000_20.csv", "alarm": "alarm_2000_20.csv"}
@@ -39,14 +39,14 @@ def apart(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def _jags(setting: Setting, name: str) -> tuple[float, dict[int, float]]:
+def _jags(setting: Setting, name: str) -> tuple[Rates, dict[int, float]]:
     from benchmarks.jags import run_jags
 
     from robustbn.data.inputs import load_inputs
 
     inputs = load_inputs(*setting.inputs(name))
     peer = run_jags(inputs.network, inputs.cases, setting.rscript)
-    return peer.rate, peer.total_s
+    return peer.rates, peer.total_s
 
 
 def _study() -> dict[str, float]:
@@ -61,12 +61,13 @@ def _arcs(setting: Setting) -> dict[str, float]:
     return measure(setting.reference / "networks")
 
 
-def _rate(setting: Setting, name: str, prior: str, peer: float) -> Line:
+def _rate(setting: Setting, name: str, prior: str, peer: Rates) -> Line:
     ours = run("fit", *setting.inputs(name), "--prior", prior, "--draws", 5000)
-    return (
-        f"rate on {name.upper()} under `{prior}`",
-        f"{ours.rate:,.0f} against JAGS's {peer:.1f}: {ours.rate / peer:.0f} times; {ours.peak_mb:,.0f} MB",
+    slowest, median = (
+        f"{own:,.0f} against JAGS's {other:.1f}: {own / other:.0f} times"
+        for own, other in ((ours.rates.slowest, peer.slowest), (ours.rates.median, peer.median))
     )
+    return f"rate on {name.upper()} under `{prior}`", f"{slowest}; median {median}; {ours.peak_mb:,.0f} MB"
 
 
 def asia(setting: Setting) -> Iterator[Line]:

@@ -1,7 +1,9 @@
 """Timing the command line as a user runs it."""
 
+import csv
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -12,16 +14,29 @@ from typing import Any
 
 
 @dataclass(frozen=True)
+class Rates:
+    """Bulk ESS per CPU second, of the slowest cell and of the median one."""
+
+    slowest: float
+    median: float
+
+    @classmethod
+    def of(cls, ess: list[float], cpu_s: float) -> "Rates":
+        return cls(min(ess) / cpu_s, statistics.median(ess) / cpu_s)
+
+
+@dataclass(frozen=True)
 class Usage:
     cpu_s: float
     wall_s: float
     peak_mb: float
     """Of the largest process."""
     summary: dict[str, Any]
+    ess: list[float]
 
     @property
-    def rate(self) -> float:
-        return float(self.summary["min_ess"] / self.summary["sampling_cpu_s"])
+    def rates(self) -> Rates:
+        return Rates.of(self.ess, self.summary["sampling_cpu_s"])
 
 
 def run(*arguments: object, status: int = 0) -> Usage:
@@ -37,8 +52,14 @@ def run(*arguments: object, status: int = 0) -> Usage:
             printed.seek(0)
             raise RuntimeError(f"{command} ended with {process.returncode}:\n{printed.read()}")
         summary = {} if status else json.loads((Path(out) / "summary.json").read_text(encoding="utf-8"))
+        ess = [] if status else _ess(Path(out) / "parameters.csv")
     megabyte = 1e6 if sys.platform == "darwin" else 1e6 / 1024
-    return Usage(used.ru_utime + used.ru_stime, wall, used.ru_maxrss / megabyte, summary)
+    return Usage(used.ru_utime + used.ru_stime, wall, used.ru_maxrss / megabyte, summary, ess)
+
+
+def _ess(parameters: Path) -> list[float]:
+    with parameters.open(encoding="utf-8-sig", newline="") as lines:
+        return [float(line["ess"]) for line in csv.DictReader(lines) if line["ess"]]
 
 
 def simulate(network: Path, cases: int, missing: float, folder: Path) -> Path:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from benchmarks.commands import Rates
 
 from robustbn.data.cases import MISSING, Cases
 from robustbn.network.graph import Network
@@ -36,15 +37,10 @@ for (more in diff(c(0, {stops}))) {{
 
 @dataclass(frozen=True)
 class JagsRun:
-    setup_s: float
     total_s: dict[int, float]
     """CPU seconds, set-up included, after each number of draws per chain."""
-    min_ess: float
-
-    @property
-    def rate(self) -> float:
-        """The smallest ESS per CPU second. Set-up and burn-in are not held against JAGS."""
-        return self.min_ess / (self.total_s[STOPS[-1]] - self.setup_s)
+    rates: Rates
+    """Set-up and burn-in are not held against JAGS."""
 
 
 def run_jags(network: Network, cases: Cases, rscript: str) -> JagsRun:
@@ -62,7 +58,7 @@ def run_jags(network: Network, cases: Cases, rscript: str) -> JagsRun:
         ]
     setup, *totals = map(float, printed.split())
     found = diagnose(np.log(np.concatenate(tables, axis=-1)).swapaxes(0, 1), Space.of(network))
-    return JagsRun(setup, dict(zip(STOPS, totals, strict=True)), found.min_ess)
+    return JagsRun(dict(zip(STOPS, totals, strict=True)), Rates.of(found.ess.tolist(), totals[-1] - setup))
 
 
 def _model_and_data(network: Network, cases: Cases) -> tuple[str, str]:
