@@ -30,10 +30,9 @@ def most_sweeps(work: int, budget: float = MOST_WORK) -> int:
 def sweeps_between_draws(time: float, work: int, most: int) -> int:
     """Enough for about a third of the draws to be effective, and more where sweeps are cheap."""
     cheap = min(time, math.sqrt(time * _DRAW_WORK / work))
-    sweeps = round(max(time / 3, cheap, 1))
+    wanted = max(time / 3, cheap, 1)
     # An over-relaxed row swings from side to side, so an even number of sweeps brings it partly back.
-    if sweeps < round(time) and sweeps % 2 == 0:
-        sweeps += 1
+    sweeps = 2 * int(wanted / 2) + 1 if round(wanted) < round(time) else round(wanted)
     return min(sweeps, most)
 
 

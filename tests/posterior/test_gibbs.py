@@ -115,7 +115,7 @@ def test_sampling_goes_on_until_it_converges_unless_draws_are_given(monkeypatch)
 @pytest.mark.parametrize("work", [70_000, 400_000, 10**8])
 def test_draws_that_stay_correlated_are_an_odd_number_of_sweeps_apart(time, work):
     sweeps = stopping.sweeps_between_draws(time, work, most=1024)
-    assert sweeps % 2 == 1 and time / 3 - 0.5 <= sweeps <= time + 0.5
+    assert sweeps % 2 == 1 and time / 3 - 1 <= sweeps <= time + 0.5
 
 
 def test_a_refit_has_the_posterior_of_its_own_prior():
