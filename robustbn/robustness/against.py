@@ -137,9 +137,13 @@ class AgainstPrior(Against):
             return "unreliable: c has no reliable estimate"
         return self.why_empty(rows) if math.isinf(measure.log_mean_error) else ""
 
+    def log_c_tail(self, rows: Rows) -> float:
+        """log cΛ, by the present estimate of c."""
+        return self.log_tail[rows] - self.lines[rows].measure.log_mean
+
     def why_loose(self, rows: Rows) -> str:
         """Why Theorem 1 or the moment bound applies, and still says nothing."""
-        log_c_tail = self.log_tail[rows] - self.lines[rows].measure.log_mean
+        log_c_tail = self.log_c_tail(rows)
         if log_c_tail > _VAST_LOG_C_TAIL * len(rows):
             return f"tails: Λ is finite, but cΛ is about 1e{log_c_tail / math.log(10):.0f}"
         return self.why_empty(rows)
@@ -149,8 +153,7 @@ class AgainstPrior(Against):
         if obstacle := self.obstacle(rows):
             line.bounds["moment"] = Bound(reason=obstacle)
             return
-        b = self.log_tail[rows] - line.measure.log_mean
-        value, error = moment_from_draws(h, b, line.measure.log_mean_error)
+        value, error = moment_from_draws(h, self.log_c_tail(rows), line.measure.log_mean_error)
         line.bounds["moment"] = Bound(value, error, self.why_loose(rows) if value == 1 else "")
 
 

@@ -88,7 +88,7 @@ class Theorem1Table:
             return
         separation, batches, coordinates = on_scale(scale, against.summaries, against.g, scopes)
         measures = [against.lines[rows].measure for rows in scopes]
-        log_c_tail = np.array([against.log_tail[rows] for rows in scopes]) - [m.log_mean for m in measures]
+        log_c_tail = np.array([against.log_c_tail(rows) for rows in scopes])
         variance = batches.mean(axis=0)
         # At the best ρ only T2's own change matters, to first order. It is proportional to Σσ² and 1 + cΛ.
         relative_error = np.hypot(
